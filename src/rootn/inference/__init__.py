@@ -1,0 +1,1 @@
+"""Variances, degrees of freedom, intervals and chain diagnostics."""

@@ -1,0 +1,46 @@
+"""Run independent pieces of compiled work on several cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import current_thread
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process, since a forked child inherits a pool without its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="rootn")
+
+
+def thread_count() -> int:
+    """As many threads as BLAS may use, so threadpoolctl and OMP_NUM_THREADS govern rootn too."""
+    counts = [library.num_threads for library in _blas().lib_controllers]
+    return min(counts, default=os.cpu_count() or 1)
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`function` of each item, in order, with BLAS on one thread inside.
+
+    Split work into pieces that do not depend on the thread count, so that answers do not either,
+    and that take under a second each, so that Ctrl-C is felt.
+    """
+    items = list(items)
+    threads = thread_count() if len(items) > 1 else 1
+    if threads == 1 or current_thread().name.startswith("rootn"):
+        return [function(item) for item in items]
+    with _blas().limit(limits=1):
+        return list(_pool(threads, os.getpid()).map(function, items))

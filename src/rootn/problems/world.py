@@ -1,0 +1,56 @@
+"""Simulated truths: the worlds that studies draw from and that audits search."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rootn.problems.method import Checked
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One simulated data set and the true value of its target."""
+
+    data: Checked
+    truth: float
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """The problem's arrays, such as `(y, d, controls)`."""
+        return self.data.arrays
+
+
+World: TypeAlias = Callable[[np.random.Generator], Sample]
+Shape: TypeAlias = Mapping[str, Any]
+
+
+class Direction(ABC):
+    """The worlds that resemble one data set and that it cannot rule out.
+
+    A problem's `audit` module has `direction(data, rng)`, which fits these once. A world is a
+    shape (one value for each knob) at a strength from 0, the fitted world, to 1, the most that
+    the data could have missed. Directions are pickled and sent to workers.
+    """
+
+    @property
+    @abstractmethod
+    def knobs(self) -> Mapping[str, Sequence[Any]]:
+        """The values to search for each knob; numbers are listed in order."""
+
+    @property
+    @abstractmethod
+    def bound(self) -> str:
+        """A sentence on what strength 1 means, and why the data cannot rule it out."""
+
+    @abstractmethod
+    def world(self, shape: Shape, strength: float) -> World:
+        """The world; it uses its generator alike for every shape, for common random numbers."""
+
+    @abstractmethod
+    def describe(self, shape: Shape, strength: float) -> str:
+        """The world in plain words, as a clause that follows "if"."""

@@ -1,0 +1,1 @@
+"""Text, plots and HTML from results. Nothing here computes a statistic."""

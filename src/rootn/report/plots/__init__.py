@@ -1,0 +1,1 @@
+"""A module a figure, each with `draw(result, ax)`."""

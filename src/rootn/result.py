@@ -1,0 +1,171 @@
+"""The result of every estimating call, alone or in a table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from rootn.arrays import Floats
+from rootn.display import Displayed, Summary
+from rootn.errors import InputError, import_extra, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rootn.problems.method import Source
+
+
+def plain(value: Any) -> Any:
+    """`value` as lists, dicts and numbers that strict JSON accepts (non-finite become None)."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Estimate(Displayed):
+    """One number with its interval.
+
+    Attributes:
+        estimate: The point estimate, or the posterior mean.
+        stderr: Its standard error, or the posterior standard deviation.
+        ci: The interval, as `(low, high)`.
+        pvalue: Two-sided, against zero. For a posterior, twice the mass beyond zero.
+        level: The interval's level.
+        interval: `"confidence"` or `"credible"`.
+        method: The method that ran.
+        problem: The call that made it, such as `"effect"`.
+        target: What was estimated, such as the treatment's name.
+        nobs: The rows used.
+        diagnostics: What the method and the data checks measured.
+        notes: Anything that was dropped, assumed or looked suspicious.
+        draws: A posterior's draws, chain after chain; otherwise None.
+    """
+
+    estimate: float
+    stderr: float
+    ci: tuple[float, float]
+    pvalue: float
+    level: float
+    interval: Literal["confidence", "credible"] = "confidence"
+    method: str = ""
+    problem: str = ""
+    target: str = ""
+    nobs: int = 0
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    draws: Floats | None = None
+    source: Source | None = None
+
+    figure: ClassVar[str] = "estimate"
+
+    def row(self) -> dict[str, Any]:
+        """The estimate as one row of a table."""
+        return {
+            "estimate": self.estimate,
+            "stderr": self.stderr,
+            "low": self.ci[0],
+            "high": self.ci[1],
+            "pvalue": self.pvalue,
+            "interval": self.interval,
+            "method": self.method,
+            "nobs": self.nobs,
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """A one-row data frame, indexed by the target."""
+        return Estimates(title="", rows={self.target: self}).to_frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the draws, keyed by attribute name and ready for JSON."""
+        hidden = ("draws", "source")
+        return plain({name: value for name, value in vars(self).items() if name not in hidden})
+
+    def to_arviz(self) -> Any:
+        """The posterior in ArviZ's format, with the variable named after the problem."""
+        if self.draws is None:
+            raise InputError(f"Method {self.method!r} has no posterior draws.")
+        arviz = import_extra("arviz", "arviz")
+        posterior = {self.problem: self.draws.reshape(self.diagnostics.get("chains", 1), -1)}
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(posterior=posterior)
+        return arviz.from_dict({"posterior": posterior})
+
+    def summary(self) -> Summary:
+        credible = self.interval == "credible"
+        facts = {
+            "estimate": self.estimate,
+            "posterior sd" if credible else "standard error": self.stderr,
+            f"{100 * self.level:g}% {self.interval} interval": self.ci,
+            "two-sided tail mass" if credible else "p-value": self.pvalue,
+            "method": self.method,
+            "rows used": self.nobs,
+        }
+        facts |= {name.replace("_", " "): value for name, value in self.diagnostics.items()}
+        return Summary(f"{self.problem}: {self.target}", facts, notes=self.notes)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Estimates(Displayed):
+    """Several estimates, a row each: treatments, domains or methods.
+
+    Index it by label or position; iterating gives each `Estimate`.
+    """
+
+    title: str
+    rows: Mapping[str, Estimate]
+    notes: tuple[str, ...] = ()
+
+    figure: ClassVar[str] = "forest"
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Estimate]:
+        return iter(self.rows.values())
+
+    def __getitem__(self, key: str | int) -> Estimate:
+        if isinstance(key, int):
+            return list(self)[key]
+        if key not in self.rows:
+            raise unknown_name("row", key, self.rows)
+        return self.rows[key]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A data frame with a row for each estimate, indexed by label."""
+        import pandas as pd
+
+        return pd.DataFrame([fit.row() for fit in self], index=list(self.rows))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each row's `to_dict()` under `rows`, with the title and the notes."""
+        rows = {label: fit.to_dict() for label, fit in self.rows.items()}
+        return {"title": self.title, "rows": rows, "notes": list(self.notes)}
+
+    def summary(self) -> Summary:
+        table = [{"": label} | fit.row() for label, fit in self.rows.items()]
+        if all(row[""] == row["method"] for row in table):
+            for row in table:
+                del row["method"]
+        return Summary(self.title, table=table, notes=[*self._row_notes(), *self.notes])
+
+    def _row_notes(self) -> Sequence[str]:
+        """Each note once, labelled unless every row has it."""
+        labels: dict[str, list[str]] = {}
+        for label, fit in self.rows.items():
+            for note in fit.notes:
+                labels.setdefault(note, []).append(label)
+        return [
+            note if len(rows) == len(self) else f"{', '.join(rows)}: {note}"
+            for note, rows in labels.items()
+        ]

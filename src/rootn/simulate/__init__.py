@@ -1,0 +1,1 @@
+"""The study runner, the audit, and their Monte Carlo errors."""

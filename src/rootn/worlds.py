@@ -1,0 +1,19 @@
+"""Simulated truths. Calling a world with a numpy generator gives a `Sample`."""
+
+from rootn.problems.denoise.worlds import DecayingMeans
+from rootn.problems.density_integral.worlds import RoughDensity
+from rootn.problems.effect.worlds import DenseConfounding, FaintConfounders, SparseConfounders
+from rootn.problems.mean.worlds import UnequalSampling
+from rootn.problems.slope.worlds import SingletonGroups
+from rootn.problems.weighted_sum.worlds import ValuesAtBounds
+
+__all__ = [
+    "DecayingMeans",
+    "DenseConfounding",
+    "FaintConfounders",
+    "RoughDensity",
+    "SingletonGroups",
+    "SparseConfounders",
+    "UnequalSampling",
+    "ValuesAtBounds",
+]
