@@ -1,0 +1,226 @@
+"""The compiled steps of the lasso: Newton's method on an active set with fixed signs.
+
+`factor` is the upper Cholesky factor R of the active columns' Gram matrix, and `pull` solves
+R'·pull = gradient − penalty·sign, so that the Newton step is one back substitution away.
+"""
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.kernels.jit import kernel
+
+BLOCK = 24  # the most columns that enter in one round
+ROUNDS = 12  # in one call, which keeps it short
+NEAR = 0.85  # a column is watched if its gradient is this share of its penalty
+SMALLEST_PIVOT = 1e-11
+
+
+@kernel
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def _subtract(target: Floats, multiple: float, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] -= multiple * source[i]
+
+
+@kernel
+def _weigh(vector: Floats, weights: Floats, free: Floats, weighted: Floats) -> None:
+    """Take the unpenalised direction out of `vector`, and write it times the weights."""
+    along = 0.0
+    for i in range(len(vector)):
+        along += weights[i] * free[i] * vector[i]
+    for i in range(len(vector)):
+        vector[i] -= along * free[i]
+        weighted[i] = weights[i] * vector[i]
+
+
+@kernel
+def _products(x: Floats, columns: Ints, vectors: Floats, count: int, out: Floats) -> None:
+    """out[a, i] = vectors[a]·x[columns[i]], in tiles of four by two that stay in registers."""
+    last = len(columns) - 1
+    for i in range(0, last + 1, 4):
+        i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        x0, x1, x2, x3 = x[columns[i]], x[columns[i1]], x[columns[i2]], x[columns[i3]]
+        for a in range(0, count, 2):
+            b = min(a + 1, count - 1)
+            u, v = vectors[a], vectors[b]
+            u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = 0.0
+            for t in range(len(u)):
+                u0, v0 = u0 + u[t] * x0[t], v0 + v[t] * x0[t]
+                u1, v1 = u1 + u[t] * x1[t], v1 + v[t] * x1[t]
+                u2, v2 = u2 + u[t] * x2[t], v2 + v[t] * x2[t]
+                u3, v3 = u3 + u[t] * x3[t], v3 + v[t] * x3[t]
+            out[a, i], out[a, i1], out[a, i2], out[a, i3] = u0, u1, u2, u3
+            out[b, i], out[b, i1], out[b, i2], out[b, i3] = v0, v1, v2, v3
+
+
+@kernel
+def _eliminate(factor: Floats, first: int, stop: int, end: int, sides: Floats) -> None:
+    """Forward substitution by rows `first` to `stop` of the factor, on every row of `sides`."""
+    for i in range(first, stop):
+        row = factor[i, i + 1 : end]
+        for a in range(len(sides)):
+            sides[a, i] /= factor[i, i]
+            _subtract(sides[a, i + 1 : end], sides[a, i], row)
+
+
+@kernel
+def _remove(factor: Floats, pull: Floats, active: Ints, size: int, gone: int) -> None:
+    """Delete a column from the factor, and restore its triangle by Givens rotations."""
+    for i in range(gone + 1):
+        row = factor[i, gone:size]
+        for t in range(len(row) - 1):
+            row[t] = row[t + 1]
+    for i in range(gone, size - 1):
+        upper, lower = factor[i, i : size - 1], factor[i + 1, i:size]
+        length = np.sqrt(upper[0] ** 2 + lower[1] ** 2)
+        cos, sin = upper[0] / length, lower[1] / length
+        for t in range(len(upper)):
+            above, below = upper[t], lower[t + 1]
+            upper[t], lower[t] = cos * above + sin * below, cos * below - sin * above
+        pull[i], pull[i + 1] = cos * pull[i] + sin * pull[i + 1], cos * pull[i + 1] - sin * pull[i]
+        active[i] = active[i + 1]
+
+
+@kernel
+def _newton(
+    factor: Floats, pull: Floats, active: Ints, size: int, signs: Floats, coefficients: Floats
+) -> int:
+    """Go to the minimum for these signs, dropping each column that reaches zero on the way."""
+    step = np.empty(size)
+    while True:
+        share, gone = 1.0, -1
+        for i in range(size - 1, -1, -1):
+            step[i] = (pull[i] - _dot(factor[i, i + 1 : size], step[i + 1 : size])) / factor[i, i]
+            j = active[i]
+            if signs[j] * (coefficients[j] + share * step[i]) < 0:
+                share, gone = max(-coefficients[j] / step[i], 0.0), i
+                if share == 0:
+                    break
+        if share > 0:
+            for i in range(size):
+                coefficients[active[i]] += share * step[i]
+                pull[i] *= 1 - share
+        if gone < 0:
+            return size
+        coefficients[active[gone]] = signs[active[gone]] = 0.0
+        _remove(factor, pull, active, size, gone)
+        size -= 1
+
+
+@kernel
+def _enter(factor: Floats, active: Ints, size: int, count: int, sides: Floats) -> int:
+    """Extend the factor by the `count` columns after the active ones.
+
+    Row a + 1 of `sides` holds column a's inner products, and row 0 becomes `pull`. A column in
+    the span of the others enters only alone, with a tiny pivot: the Newton step then runs along
+    the flat direction until another column leaves.
+    """
+    _eliminate(factor, 0, size, size, sides[: count + 1])
+    first = size
+    for a in range(count):
+        own = sides[a + 1]
+        pivot = own[first + a] - _dot(own[:size], own[:size])
+        dependent = pivot < SMALLEST_PIVOT
+        if dependent and a > 0:
+            continue
+        own[size] = np.sqrt(max(pivot, SMALLEST_PIVOT))
+        for i in range(size + 1):
+            factor[i, size] = own[i]
+        for b in range(count + 1):
+            if b == 0 or b > a + 1:
+                other = sides[b]
+                other[size] = (other[first + a] - _dot(own[:size], other[:size])) / own[size]
+        active[size] = active[first + a]
+        size += 1
+        if dependent:
+            break
+    return size
+
+
+@kernel
+def descend(
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    free: Floats,
+    penalty: Floats,
+    tolerance: float,
+    gradient: Floats,
+    residual: Floats,
+    coefficients: Floats,
+    signs: Floats,
+    factor: Floats,
+    active: Ints,
+    size: int,
+) -> int:
+    """Minimise over the columns that are active or near it; return the new active set's size.
+
+    `gradient` must be right for every column on entry, and is stale afterwards.
+    """
+    p, n = x.shape
+    watched, watching = np.empty(p, np.int64), 0
+    for j in range(p):
+        if signs[j] != 0 or abs(gradient[j]) > NEAR * penalty[j]:
+            watched[watching] = j
+            watching += 1
+    vectors = np.empty((BLOCK, n))
+    sides = np.empty((BLOCK + 1, len(factor)))
+    for turn in range(ROUNDS):
+        if turn > 0:
+            for j in watched[:watching]:
+                gradient[j] = _dot(x[j], vectors[0]) if signs[j] == 0 else signs[j] * penalty[j]
+        count = _worst(watched[:watching], gradient, penalty, tolerance, signs, active[size:])
+        if turn > 0 and count == 0:
+            break
+        end = size + count
+        for a in range(count):
+            _copy(x[active[size + a]], residual)
+            _weigh(residual, weights, free, vectors[a])
+        _products(x, active[:end], vectors, count, sides[1:])
+        for i in range(end):
+            j = active[i]
+            sides[0, i] = gradient[j] - signs[j] * penalty[j]
+        for j in active[size:end]:
+            signs[j] = 0.0
+        grown = _enter(factor, active, size, count, sides)
+        for j in active[size:grown]:
+            signs[j] = 1.0 if gradient[j] > 0 else -1.0
+        size = _newton(factor, sides[0], active, grown, signs, coefficients)
+        _copy(y, residual)
+        for j in active[:size]:
+            _subtract(residual, coefficients[j], x[j])
+        _weigh(residual, weights, free, vectors[0])
+    return size
+
+
+@kernel
+def _copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def _worst(
+    watched: Ints, gradient: Floats, penalty: Floats, tolerance: float, signs: Floats, out: Ints
+) -> int:
+    """List the idle columns whose gradient most exceeds their penalty, and give them signs."""
+    excesses, count, room = np.empty(BLOCK + 1), 0, min(BLOCK, len(out) - 1)
+    for j in watched:
+        excess = abs(gradient[j]) - penalty[j]
+        if signs[j] == 0 and excess > tolerance:
+            place = count
+            while place > 0 and excesses[place - 1] < excess:
+                excesses[place], out[place] = excesses[place - 1], out[place - 1]
+                place -= 1
+            excesses[place], out[place] = excess, j
+            count = min(count + 1, room)
+    for j in out[:count]:
+        signs[j] = 1.0 if gradient[j] > 0 else -1.0
+    return count
