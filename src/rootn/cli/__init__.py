@@ -1,0 +1,39 @@
+"""The command line: arguments, then a table, a call and a report. No statistics."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from rootn import progress
+from rootn.cli import commands
+from rootn.errors import InputError
+
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input exits with 2 and a message, never a traceback."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with progress.shown():
+            commands.run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(PIPE_CLOSED)
+    except (InputError, ImportError, OSError) as error:
+        _refuse(str(error))
+    except MemoryError as error:
+        _refuse(f"This does not fit in memory. {error}")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr, flush=True)
+        sys.exit(INTERRUPTED)
+
+
+def _refuse(message: str) -> NoReturn:
+    from rootn.report.text import harmless
+
+    print(f"Error: {harmless(message.strip())}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

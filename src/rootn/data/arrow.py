@@ -1,0 +1,62 @@
+"""Arrow columns as a pandas frame whose numbers lie in one block, so that they are copied once."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rootn.data.limits import require_memory
+
+CELLS_AT_ONCE = 2**22
+
+
+def to_frame(
+    schema: pa.Schema, rows: int, read: Callable[[list[int]], Sequence[pa.ChunkedArray]]
+) -> pd.DataFrame:
+    """The columns of `schema`, labelled by position; `read` fetches a few at a time."""
+    width = len(schema)
+    require_memory(8 * rows * width, f"A table of {rows:,} rows and {width:,} columns")
+    block = np.empty((width, rows))
+    in_block: list[int] = []
+    others = {}
+    step = max(1, CELLS_AT_ONCE // max(rows, 1))
+    for start in range(0, width, step):
+        positions = list(range(start, min(start + step, width)))
+        for position, column in zip(positions, read(positions), strict=True):
+            if _fill(block[len(in_block)], column):
+                in_block.append(position)
+            else:
+                others[position] = _series(column)
+    numbers = pd.DataFrame(block[: len(in_block)].T, columns=in_block, copy=False)
+    for position, column in others.items():
+        numbers.insert(position, position, column)
+    return numbers
+
+
+def _fill(out: np.ndarray, column: pa.ChunkedArray) -> bool:
+    """Write the column into `out` if float64 holds it exactly."""
+    kind = column.type
+    if pa.types.is_decimal(kind):
+        column = column.cast(pa.float64(), safe=False)
+    elif pa.types.is_integer(kind):
+        try:
+            column = column.cast(pa.float64())
+        except pa.ArrowInvalid:  # identifiers beyond 2**53
+            return False
+    elif not pa.types.is_floating(kind):
+        return False
+    start = 0
+    for chunk in column.chunks:
+        out[start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
+        start += len(chunk)
+    return True
+
+
+def _series(column: pa.ChunkedArray) -> pd.Series:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return column.cast(pa.dictionary(pa.int32(), kind.value_type)).to_pandas()
+    if pa.types.is_integer(kind):
+        return column.to_pandas(types_mapper=pd.ArrowDtype)
+    return column.to_pandas()

@@ -1,0 +1,233 @@
+"""From whatever the user passes to checked arrays, a role each, with missing rows left out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from rootn.arrays import Bools, Floats
+from rootn.data import cells, matrix, suspects
+from rootn.data.cells import Place
+from rootn.data.controls import Controls
+from rootn.data.labels import Coded, Labels, encode, joint
+from rootn.data.missing import Gaps
+from rootn.data.selection import Choice, Selection, excluded, is_name, label_columns
+from rootn.data.table import as_table, is_frame, shared_index
+from rootn.errors import InputError
+
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rows:
+    """The rows that are used. A role that was not given is absent from each mapping.
+
+    Arrays may be the user's own, read-only or strided: never write to them.
+    """
+
+    count: int
+    numbers: dict[str, Floats]
+    labels: dict[str, Labels]
+    parts: dict[str, tuple[Labels, ...]]
+    matrices: dict[str, Controls]
+    names: dict[str, str]  # for numbers and labels: the column's name, or else the role
+    kept: Bools | None  # which of the original rows these are; None for all
+    index: Any  # the original rows' index, if they came with one
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def require(self, role: str, valid: Bools, rule: str) -> None:
+        """Refuse the first row of a number role that is not `valid`: "..., but {rule}."."""
+        if not valid.all():
+            first = int(valid.argmin())
+            original = first if self.kept is None else int(np.flatnonzero(self.kept)[first])
+            place = Place(self.names[role], self.index)
+            raise place.refusal(original, float(self.numbers[role][first]), f"but {rule}.")
+
+
+def gather(
+    data: Any,
+    *,
+    numbers: Mapping[str, Any],
+    labels: Mapping[str, Any] = _NONE,
+    matrices: Mapping[str, Any] = _NONE,
+    rest: str | None = None,
+    exclude: Any = None,
+    separate: Collection[str] = (),
+    optional_missing: Collection[str] = (),
+    weights: str | None = None,
+) -> Rows:
+    """Check and align every role. A role's value of None skips it.
+
+    Args:
+        data: None, a frame, a dict of columns, a path or a `DataFile`. Only needed columns load.
+        numbers: A column name or an array for each role.
+        labels: The same, or a list of them, which is coded jointly.
+        matrices: For each role an array, a frame, column names, patterns or a formula.
+        rest: The matrix role that, when None, takes every column without a role.
+        exclude: Names or patterns that the matrix roles leave out.
+        separate: Label roles whose columns stay apart, in `Rows.parts`, such as stages.
+        optional_missing: Number roles that keep their NaN.
+        weights: The number role that may not be negative, and whose zeros are left out.
+    """
+    numbers, matrices = _given(numbers), _given(matrices)
+    label_parts = {
+        role: parts
+        for role, value in _given(labels).items()
+        if (parts := label_columns(value, data is not None))
+    }
+    source = _Source(
+        None if data is None else Selection(data, numbers, label_parts, matrices, rest, exclude)
+    )
+    columns = {role: source.column(value, role) for role, value in numbers.items()}
+    tags = {
+        role: [source.column(one, role) for one in parts] for role, parts in label_parts.items()
+    }
+    raw = {
+        role: source.matrix(matrices.get(role), role, exclude)
+        for role in {**matrices, **source.choices}
+    }
+    if exclude is not None and data is None and not any(map(is_frame, matrices.values())):
+        raise InputError("exclude needs named columns: pass data=, or the controls as a frame.")
+    count, index = source.rows()
+
+    places = {role: Place(name, index) for role, (name, _) in columns.items()}
+    values = {role: cells.to_numbers(one, places[role]) for role, (_, one) in columns.items()}
+    coded = {
+        role: [encode(one, Place(name, index)) for name, one in parts]
+        for role, parts in tags.items()
+    }
+    gaps = _gaps(Gaps(count), values, places, coded, raw, optional_missing)
+    if index is not None:
+        suspects.refuse_totals(values, raw, coded, Place("", index))
+    if weights in values:
+        gaps.add_weights(values[weights], places[weights])
+    kept = gaps.kept()
+
+    notes = [*source.notes, *gaps.notes]
+    controls = {}
+    for role, one in raw.items():
+        choice = source.choices.get(role, Choice([], swept=True))
+        controls[role] = one.finish(kept)
+        if choice.formula is not None:
+            controls[role] = choice.formula.expand(controls[role], kept, index)
+        elif role == rest or choice.swept:
+            controls[role] = suspects.identifiers(controls[role], one.values, choice.swept, notes)
+        notes += one.notes
+    parts = {role: tuple(one.finish(kept) for one in each) for role, each in coded.items()}
+    names = {role: place.name for role, place in places.items()}
+    return Rows(
+        count - gaps.count,
+        {role: one if kept is None else one[kept] for role, one in values.items()},
+        {role: joint(each) for role, each in parts.items() if role not in separate},
+        parts,
+        controls,
+        names | {role: ", ".join(one.name for one in each) for role, each in parts.items()},
+        kept,
+        index,
+        {"rows_left_out": gaps.count} if gaps.count else {},
+        tuple(notes),
+    )
+
+
+def _given(roles: Mapping[str, Any]) -> dict[str, Any]:
+    return {role: value for role, value in roles.items() if value is not None}
+
+
+def _gaps(
+    gaps: Gaps,
+    values: Mapping[str, Floats],
+    places: Mapping[str, Place],
+    coded: Mapping[str, list[Coded]],
+    raw: Mapping[str, matrix.Matrix],
+    optional: Collection[str],
+) -> Gaps:
+    index = next((place.index for place in places.values()), None)
+    for role, column in values.items():
+        if not cells.surely_finite(column):
+            absent = cells.missing_cells(column, places[role])
+            if role not in optional:
+                gaps.add_column(places[role].name, absent)
+    for parts in coded.values():
+        for part in parts:
+            gaps.add_column(part.name, part.missing())
+    for one in raw.values():
+        gaps.add(*one.missing(index))
+    return gaps
+
+
+class _Source:
+    """Fetches each role's values, and remembers them to check that their rows correspond."""
+
+    def __init__(self, selection: Selection | None) -> None:
+        self._selection = selection
+        self._lengths: dict[str, int] = {}
+        self._given: dict[str, Any] = {}
+        self.choices = {} if selection is None else selection.choices
+        self.notes: list[str] = []
+        if selection is not None and selection.in_use:
+            self._lengths["data"] = len(selection.frame)
+            self.notes = list(selection.table.notes)
+            if selection.table.indexed:
+                self._given["data"] = selection.frame
+
+    def _named(self, value: Any, role: str) -> Selection:
+        if self._selection is None:
+            raise InputError(f"{role} is {value!r}, a column's name, so pass the table as data=.")
+        return self._selection
+
+    def column(self, value: Any, role: str) -> tuple[str, Any]:
+        """A column's name and values."""
+        if is_name(value):
+            column = self._named(value, role).column(value)
+            return column.name, column
+        column = cells.as_column(value, role)
+        key = role if role not in self._lengths else f"another column of {role}"
+        self._lengths[key], self._given[key] = len(column), column
+        name = getattr(column, "name", None) or getattr(value, "name", None)
+        return name if isinstance(name, str) and name else role, column
+
+    def matrix(self, value: Any, role: str, exclude: Any) -> matrix.Matrix:
+        if role in self.choices:
+            selection, choice = self._named(value, role), self.choices[role]
+            if not choice.positions:
+                return matrix.Matrix(np.empty((self.rows()[0], 0)), ())
+            places, names = selection.locate(choice.positions)
+            declared = choice.formula.categorical if choice.formula else ()
+            return matrix.from_frame(selection.frame, places, names, declared)
+        self._given[role] = value
+        if is_frame(value) and self._selection is None and exclude is not None:
+            table = as_table(value)
+            positions = sorted(set(range(len(table.names))).difference(excluded(table, exclude)))
+            made = matrix.from_frame(*table.load(positions), [table.names[at] for at in positions])
+        elif isinstance(value, list | tuple) and not value:
+            made = matrix.Matrix(np.empty((self.rows()[0], 0)), ())
+        else:
+            if isinstance(value, str) or _lists_names(value, self.rows()[0]):
+                self._named(value, role)
+            made = matrix.from_value(value, role)
+        self._lengths[role] = len(made.values)
+        return made
+
+    def rows(self) -> tuple[int, Any]:
+        """The number of rows and their index, refusing roles that differ in either."""
+        if not self._lengths:
+            raise InputError("No data were given.")
+        (first, count), *others = self._lengths.items()
+        for name, length in others:
+            if length != count:
+                raise InputError(f"{first} has {count:,} rows, but {name} has {length:,}.")
+        if not count:
+            raise InputError("The data have no rows.")
+        index = shared_index(self._given)
+        if self._selection is not None and "data" in self._lengths:
+            index = self._selection.frame.index
+        return count, index
+
+
+def _lists_names(value: Any, rows: int) -> bool:
+    return isinstance(value, list | tuple) and isinstance(value[0], str) and len(value) != rows

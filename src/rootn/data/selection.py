@@ -1,0 +1,165 @@
+"""Which columns of a table each role names, and loading them in one read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from rootn.data.table import Table, as_table, is_frame
+from rootn.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rootn.data.formula import Formula
+
+MOST_LABEL_COLUMNS = 20  # a longer list holds the labels themselves
+
+
+def is_name(value: object) -> bool:
+    return isinstance(value, str | Integral) and not isinstance(value, bool)
+
+
+def as_names(value: Any) -> list[Any] | None:
+    """A name or a collection of names as a list; None for anything else, such as an array."""
+    if is_name(value):
+        return [value]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if getattr(value, "ndim", 0) == 1 and not hasattr(value, "iloc") and value.dtype.kind in "OU":
+        value = value.tolist()  # such as frame.columns
+    if isinstance(value, list | tuple | range) and all(map(is_name, value)):
+        return list(value)
+    return None
+
+
+def label_columns(value: Any, named: bool) -> list[Any]:
+    """A label role's columns, each a name or an array. Lists may be `named` if there is a table."""
+    if is_frame(value):
+        table = as_table(value)
+        frame, positions = table.load(list(range(len(table.names))))
+        return [frame.iloc[:, at].rename(table.names[at]) for at in positions]
+    if getattr(value, "ndim", 1) == 2:
+        return list(value.T)
+    if not isinstance(value, list | tuple) or len(value) > MOST_LABEL_COLUMNS:
+        return [value]
+    names = [item for item in value if isinstance(item, str)]
+    arrays = [item for item in value if hasattr(item, "__len__") and not isinstance(item, str)]
+    several = len(set(names)) + len(arrays) == len(value) and (named or not names)
+    return list(value) if several else [value]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A matrix role's columns, and the formula that expands them, if any."""
+
+    positions: list[int]
+    swept: bool = False  # nobody named them outright
+    formula: Formula | None = None
+
+
+class Selection:
+    """The columns that the roles name in `data`."""
+
+    def __init__(
+        self,
+        data: Any,
+        numbers: Mapping[str, Any],
+        labels: Mapping[str, Sequence[Any]],
+        matrices: Mapping[str, Any],
+        rest: str | None,
+        exclude: Any,
+    ) -> None:
+        singles = [*numbers.values(), *(part for parts in labels.values() for part in parts)]
+        self.table: Table = as_table(data, [str(one) for one in singles if is_name(one)])
+        self._singles = [self.table.position(one) for one in singles if is_name(one)]
+        self._numeric = self._claimed(numbers.values())
+        self.unused = dict.fromkeys(range(len(self.table.names)))
+        self.choices: dict[str, Choice] = {}
+        self._excluded = excluded(self.table, exclude)
+        self._use([*self._claimed(singles), *self._excluded])
+        for role in sorted(matrices, key=lambda role: role == rest):
+            if (names := as_names(matrices[role])) is not None:
+                self.choices[role] = self._choose(role, names)
+                if self.choices[role].formula is None:
+                    self._use(self.choices[role].positions)
+            elif is_frame(matrices[role]):
+                self._use(self._claimed(as_table(matrices[role]).names))
+        if rest is not None and rest not in matrices:
+            self.choices[rest] = Choice(list(self.unused), swept=True)
+
+    def _claimed(self, values: Iterable[Any]) -> list[int]:
+        """The columns that these name; a Series claims the column of its own name."""
+        names = [one if is_name(one) else getattr(one, "name", None) for one in values]
+        return [
+            self.table.position(name) for name in names if is_name(name) and self.table.has(name)
+        ]
+
+    def _use(self, positions: Iterable[int]) -> None:
+        for position in positions:
+            self.unused.pop(position, None)
+
+    def _choose(self, role: str, names: list[Any]) -> Choice:
+        if len(names) == 1 and self._is_formula(str(names[0])):
+            from rootn.data.formula import Formula
+
+            formula = Formula.parse(names[0], [self.table.names[at] for at in self.unused])
+            return Choice(formula.positions(self.table, self._numeric), formula=formula)
+        chosen = self.table.choose(names)
+        for position in self._numeric:
+            if chosen.get(position):
+                raise InputError(
+                    f"Column {self.table.names[position]!r} already has another role, "
+                    f"so it cannot also be in {role}."
+                )
+        taken = {
+            *self._excluded,
+            *(at for one in self.choices.values() for at in one.positions if one.formula is None),
+        }
+        positions = [
+            at
+            for at, outright in chosen.items()
+            if at in self.unused or (outright and at not in taken)
+        ]
+        return Choice(positions, swept=not any(chosen.values()))
+
+    def _is_formula(self, text: str) -> bool:
+        if self.table.has(text) or self.table.matches(text):
+            return False
+        return any(mark in text for mark in "~+:(") or "*" in text.strip("*")
+
+    @cached_property
+    def _loaded(self) -> tuple[pd.DataFrame, dict[int, int]]:
+        """The largest matrix's columns come last and together, so they can be viewed in place."""
+        choices = sorted(self.choices.values(), key=lambda choice: len(choice.positions))
+        wanted = [*self._singles, *(at for choice in choices for at in choice.positions)]
+        wanted = list(dict.fromkeys(wanted))
+        frame, places = self.table.load(wanted)
+        return frame, dict(zip(wanted, places, strict=True))
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self._loaded[0]
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._singles) or any(choice.positions for choice in self.choices.values())
+
+    def locate(self, positions: list[int]) -> tuple[list[int], list[str]]:
+        """Where the table's columns are in `frame`, and their names."""
+        return [self._loaded[1][at] for at in positions], [self.table.names[at] for at in positions]
+
+    def column(self, name: Any) -> pd.Series:
+        (place,), (known,) = self.locate([self.table.position(name)])
+        return self.frame.iloc[:, place].rename(known)
+
+
+def excluded(table: Table, exclude: Any) -> list[int]:
+    if exclude is None:
+        return []
+    if (names := as_names(exclude)) is None:
+        raise InputError("exclude must be column names or patterns.")
+    return list(table.choose(names))

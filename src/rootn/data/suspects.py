@@ -1,0 +1,114 @@
+"""Rows and columns that are probably not data: totals and identifiers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from rootn.arrays import Floats
+from rootn.data.cells import Place
+from rootn.data.controls import Controls
+from rootn.data.labels import Coded
+from rootn.data.matrix import Matrix
+from rootn.errors import InputError, listing
+
+FEWEST_ROWS = 10  # with fewer, these patterns arise by chance
+TOTALS_LABEL = re.compile(
+    r"(?i)\s*((grand|sub)[ -]?)?(totals?|totale?|sum|summe|gesamt|average|mean)\s*:?\s*"
+)
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?id|id[\W_].*|index|row[\W_]?(names?|num|number)?|obs|unnamed: \d+)|.*[a-z]I[dD]"
+)
+
+
+def totals_refusal(place: Place, position: int, sign: str) -> InputError:
+    row = place.row(position).capitalize()
+    return InputError(f"{row} looks like a row of totals, not data: {sign}. Remove that row.")
+
+
+def refuse_totals(
+    numbers: Mapping[str, Floats],
+    matrices: Mapping[str, Matrix],
+    labels: Mapping[str, list[Coded]],
+    place: Place,
+) -> None:
+    """Refuse a first or last row that is labelled as a total, or that sums the others."""
+    rows = len(place.index)
+    if rows < FEWEST_ROWS:
+        return
+    coded = [one for each in labels.values() for one in each]
+    coded += [one for matrix in matrices.values() for one in matrix.categoricals]
+    for row in (rows - 1, 0):
+        for one in coded:
+            code = one.codes[row]
+            named = code >= 0 and TOTALS_LABEL.fullmatch(str(one.levels[code]))
+            if named and np.count_nonzero(one.codes == code) == 1:
+                raise totals_refusal(place, row, f"{one.name} is {one.levels[code]!r} there")
+        if isinstance(name := place.index[row], str) and TOTALS_LABEL.fullmatch(name):
+            raise totals_refusal(place, row, "its label says so")
+        if sum(_evidence_of_total(column, row) for column in numbers.values()) >= 2:
+            raise totals_refusal(place, row, "it holds the sums of the other rows")
+
+
+def _evidence_of_total(column: Floats, row: int) -> int:
+    """0 if the cell is not the sum of the rest, 1 if it could be so by chance, else 2."""
+    cell = float(column[row])
+    total = float(column.sum())
+    rest = (float(np.nansum(column)) if total != total else total) - cell
+    if not cell or not abs(cell - rest) <= 1e-4 * abs(cell):
+        return 0
+    others = np.abs(np.nan_to_num(np.delete(column, row)))
+    if np.count_nonzero(others) < 4:
+        return 0
+    exact = abs(cell - rest) <= 1e-9 * abs(cell) and not cell.is_integer()
+    return 2 if exact or abs(cell) > 3 * others.max() else 1
+
+
+def identifiers(controls: Controls, values: Floats, swept: bool, notes: list[str]) -> Controls:
+    """Point out identifiers, and drop those that would give each row a control of its own.
+
+    `values` are the numbers before rows were left out, where row numbers have no gaps.
+    """
+    rows = len(controls.values)
+    if rows < FEWEST_ROWS:
+        return controls
+    if swept and (found := _numbered(values, controls)):
+        notes.append(
+            f"{listing(found)} may be an identifier or a row number, yet is used as a control. "
+            "If so, exclude it."
+        )
+    unique = [one.name for one in controls.categoricals if one.count > 0.95 * rows]
+    if not unique:
+        return controls
+    if not swept:
+        raise InputError(
+            f"{listing(unique)} has a different label in nearly every row, "
+            "so it cannot be a control."
+        )
+    notes.append(
+        f"{listing(unique)} is left out: it is an identifier, different in nearly every row."
+    )
+    kept = tuple(one for one in controls.categoricals if one.name not in unique)
+    return replace(controls, categoricals=kept)
+
+
+def _numbered(values: Floats, controls: Controls) -> list[str]:
+    """Whole-number columns that are named like identifiers or that count the rows."""
+    whole = np.flatnonzero((values[0] == np.rint(values[0])) & (values[-1] == np.rint(values[-1])))
+    if not len(whole):
+        return []
+    head = np.sort(values[:64, whole], axis=0)
+    counting = whole[(np.diff(head, axis=0) >= 1).all(axis=0)]
+    found = {column for column in counting.tolist() if _counts_rows(values[:, column])}
+    found.update(at for at in whole.tolist() if _IDENTIFIER.fullmatch(controls.names[at]))
+    return [controls.names[column] for column in sorted(found)]
+
+
+def _counts_rows(column: Floats) -> bool:
+    """Distinct whole numbers that rise down the rows, or fill most of their range."""
+    if (np.diff(column) >= 1).all():
+        return bool((column == np.rint(column)).all())
+    return bool(np.ptp(column) < 2 * len(column) and (np.diff(np.sort(column)) >= 1).all())

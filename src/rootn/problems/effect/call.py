@@ -1,0 +1,135 @@
+"""The public call: one coefficient among many controls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rootn import progress
+from rootn.arrays import Seed
+from rootn.data.controls import Controls
+from rootn.data.roles import Rows, gather
+from rootn.data.selection import label_columns
+from rootn.errors import InputError
+from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.design import Design
+from rootn.problems.effect.methods import EFFECT
+from rootn.problems.effect.screening import screened
+from rootn.problems.method import Method
+from rootn.result import Estimate, Estimates
+
+
+def effect(
+    y: Any,
+    d: Any,
+    controls: Any = None,
+    *,
+    data: Any = None,
+    keep: Any = None,
+    exclude: Any = None,
+    absorb: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    errors: str = "robust",
+    method: str | Method[EffectData] = "auto",
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Any:
+    """Estimate the coefficient of `d` in a linear model for `y`, adjusting for many controls.
+
+    There may be more controls than rows. An intercept is always fitted, and rows with missing
+    values are left out and counted.
+
+    Args:
+        y: The outcome: a column's name, or an array.
+        d: The treatment, likewise. Several (a list, or a matrix) give a row each, and each
+            is then adjusted for the others.
+        controls: Names, patterns such as `"x*"`, a formula such as `"~ a * b + C(state)"`, an
+            array or a frame. By default, every column of `data` that has no other role; `[]`
+            for none. Text and categorical columns are encoded.
+        data: A pandas, polars or Arrow frame, a dict of columns, or a file's path.
+        keep: Controls that are always included, given as `controls` are.
+        exclude: Names or patterns of columns that are not to be controls.
+        absorb: One or more columns of groups whose fixed effects are removed.
+        cluster: The groups within which errors may be correlated. Several columns mean the
+            groups that they form together.
+        weights: Sampling weights; their scale does not matter.
+        errors: `"robust"` corrects for leverage and for few clusters; `"classic"` gives what
+            hdm and pyfixest print.
+        method: `"auto"`, `"weighting"`, `"ols"`, `"double-selection"`, `"law-ritov"`,
+            `"debiased-lasso"`, `"dml"`, `"bayes"` or `"bayes-adjusted"`, or a method object such
+            as `rootn.DML(...)`. `"auto"` is `"ols"` where all the controls cost little, and
+            `"weighting"` otherwise.
+        level: The interval's level.
+        rng: A seed or a numpy generator.
+
+    Returns:
+        An `Estimate`; for several treatments, `Estimates`.
+
+    Raises:
+        InputError: The data or an option cannot be used.
+    """
+    method = EFFECT.method(method)
+    treatments = _treatments(d, data is not None)
+    if y is None or any(one is None for one in treatments.values()):
+        raise InputError("Give both the outcome, y, and the treatment, d.")
+    rows = gather(
+        data,
+        numbers={"y": y, **treatments, "weights": weights},
+        labels={"absorb": absorb, "cluster": cluster},
+        matrices={"keep": keep, "controls": controls},
+        rest="controls",
+        exclude=exclude,
+        separate=("absorb",),
+        weights="weights",
+    )
+    if "d" in treatments:
+        return EFFECT.solve(_checked(rows, "d", []), method, level, errors, rng)
+    fits: dict[str, Estimate] = {}
+    with progress.task("Fitting each treatment", len(treatments)) as report:
+        for role in treatments:
+            checked = _checked(rows, role, [other for other in treatments if other != role])
+            fits[checked.target] = EFFECT.solve(checked, method, level, errors, rng)
+            report(len(fits))
+    return Estimates(title=f"effect on {rows.names['y']}, {100 * level:g}% intervals", rows=fits)
+
+
+def _treatments(d: Any, named: bool) -> Mapping[str, Any]:
+    """A lone treatment has the role "d"; several have "d0", "d1" and so on."""
+    listed = isinstance(d, list | tuple)
+    if listed and named and all(isinstance(one, str) for one in d) and len(set(d)) == len(d):
+        columns = list(d)
+    else:
+        columns = label_columns(d, True)
+    if not columns:
+        raise InputError("Name at least one treatment.")
+    if len(columns) == 1 and (columns[0] is d or not listed):
+        return {"d": columns[0]}
+    return {f"d{position}": column for position, column in enumerate(columns)}
+
+
+def _checked(rows: Rows, role: str, others: list[str]) -> EffectData:
+    """The data for one treatment, with the other treatments always among the controls."""
+    target, other_names = rows.names[role], [rows.names[other] for other in others]
+    if target in other_names:
+        raise InputError(f"The treatment {target!r} is given twice.")
+    controls = rows.matrices.get("controls") or Controls.of(np.empty((rows.count, 0)))
+    keep = rows.matrices.get("keep")
+    facts = dict(rows.facts)
+    if rows.index is not None:
+        facts["control_columns"] = controls.columns
+    if others:
+        keep = keep or Controls.of(np.empty((rows.count, 0)))
+        values = np.column_stack([keep.values, *(rows.numbers[other] for other in others)])
+        keep = replace(keep, values=values, names=[*keep.names, *other_names])
+    if keep is not None:
+        facts["always_included"] = keep.columns
+    absorb, cluster = rows.parts.get("absorb", ()), rows.labels.get("cluster")
+    design = Design(controls, keep, absorb, cluster, rows.numbers.get("weights"))
+    y, d = rows.numbers["y"], rows.numbers[role]
+    return screened(
+        EffectData(target=target, facts=facts, notes=rows.notes, y=y, d=d, design=design)
+    )

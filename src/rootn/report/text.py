@@ -1,0 +1,108 @@
+"""Summaries as plain text, and the rounding that every renderer shares."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+from rootn.display import Summary
+from rootn.errors import listing
+
+DIGITS = 4
+MOST_ROWS = 40
+WIDTH = 100
+_ESTIMATES = ("estimate", "low", "high", "mean", "median")
+_SPREADS = ("stderr", "standard error", "posterior sd")
+
+
+def harmless(text: object) -> str:
+    """Text with its control characters spelt out, so that it cannot drive a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def number(value: float, spread: float = 0.0) -> str:
+    """Four significant digits, or as many more as show two digits of `spread`."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value + 0.0:g}"
+    size = math.floor(math.log10(abs(value)))
+    digits = DIGITS
+    if 0 < spread < math.inf:
+        digits = min(max(digits, size - math.floor(math.log10(spread)) + 2), 16)
+    if -5 < size < 15:
+        text = f"{value:,.{max(digits - 1 - size, 0)}f}"
+        return text if spread or "." not in text else text.rstrip("0").rstrip(".")
+    return f"{value:.{digits}g}"
+
+
+def cell(value: Any, spread: float = 0.0) -> str:
+    """Any value of a summary as one line; a pair of floats is an interval."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    if isinstance(value, Real):
+        return number(float(value), spread)
+    if isinstance(value, Mapping):
+        return listing([f"{harmless(key)} ({cell(item)})" for key, item in value.items()]) or "none"
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return harmless(value)
+    if isinstance(value, tuple) and len(value) == 2 and all(isinstance(v, float) for v in value):
+        spread = spread or (value[1] - value[0]) / 4
+        return f"[{number(value[0], spread)}, {number(value[1], spread)}]"
+    return listing([cell(item) for item in value[:10]] + list(value[10:])) or "none"
+
+
+def cells(row: Mapping[str, Any]) -> dict[str, str]:
+    """Facts or a table's row as text, with estimates rounded to suit their standard error."""
+    spread = next((row[key] for key in _SPREADS if isinstance(row.get(key), float)), 0.0)
+    if not spread and isinstance(row.get("low"), float) and isinstance(row.get("high"), float):
+        spread = (row["high"] - row["low"]) / 4
+    return {
+        harmless(key): cell(value, spread if key in _ESTIMATES or type(value) is tuple else 0.0)
+        for key, value in row.items()
+    }
+
+
+def render(summary: Summary) -> str:
+    """The title, the facts, the table and the notes."""
+    lines = [harmless(summary.title), *_facts(summary.facts)]
+    if summary.table:
+        lines += [""] * bool(summary.facts) + _table(summary.table)
+    return "\n".join([*lines, *map(note, summary.notes)])
+
+
+def note(text: str) -> str:
+    return _wrapped("Note: ", harmless(text))
+
+
+def _wrapped(head: str, text: str) -> str:
+    body = textwrap.wrap(
+        text, max(WIDTH - len(head), 40), break_long_words=False, break_on_hyphens=False
+    )
+    return head + ("\n" + " " * len(head)).join(body)
+
+
+def _facts(facts: Mapping[str, Any]) -> list[str]:
+    shown = cells(facts)
+    width = max(map(len, shown), default=0)
+    return [_wrapped(f"  {name:<{width}}  ", text) for name, text in shown.items()]
+
+
+def _table(table: Sequence[Mapping[str, Any]]) -> list[str]:
+    rows = table[:MOST_ROWS]
+    texts = [cells(row) for row in rows]
+    worded = {harmless(key) for row in rows for key, value in row.items() if isinstance(value, str)}
+    columns = []
+    for name in dict.fromkeys(name for row in texts for name in row):
+        column = [name, *(row.get(name, "") for row in texts)]
+        width, pad = max(map(len, column)), str.ljust if name in worded else str.rjust
+        columns.append([pad(text, width) for text in column])
+    lines = [("  " + "  ".join(line)).rstrip() for line in zip(*columns, strict=True)]
+    if len(table) > MOST_ROWS:
+        lines.append(f"  ... and {len(table) - MOST_ROWS:,} more rows")
+    return lines
