@@ -1,0 +1,19 @@
+"""The table of methods for `weighted_sum`."""
+
+from rootn.problems.method import Problem
+from rootn.problems.weighted_sum.data import SumData
+
+WEIGHTED_SUM: Problem[SumData] = Problem(
+    "weighted_sum",
+    {
+        "minimax": "weighted_sum.minimax:Minimax",
+        "truncated": "weighted_sum.truncated:Truncated",
+        "clipped": "weighted_sum.clipped:Clipped",
+        "bayes": "weighted_sum.bayes:UniformValues",
+        "bayes-adjusted": "weighted_sum.bayes_adjusted:SharedFactor",
+    },
+)
+
+
+def problem_for(data: SumData) -> Problem[SumData]:
+    return WEIGHTED_SUM
