@@ -24,6 +24,12 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @kernel
+def _copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
 def _subtract(target: Floats, multiple: float, source: Floats) -> None:
     for i in range(len(target)):
         target[i] -= multiple * source[i]
@@ -145,6 +151,35 @@ def _enter(factor: Floats, active: Ints, size: int, count: int, sides: Floats) -
 
 
 @kernel
+def _near(gradient: Floats, penalty: Floats, signs: Floats) -> Ints:
+    """The columns that are active or may soon be."""
+    near, count = np.empty(len(gradient), np.int64), 0
+    for j in range(len(gradient)):
+        if signs[j] != 0 or abs(gradient[j]) > NEAR * penalty[j]:
+            near[count] = j
+            count += 1
+    return near[:count]
+
+
+@kernel
+def _worst(
+    watched: Ints, gradient: Floats, penalty: Floats, tolerance: float, signs: Floats, out: Ints
+) -> int:
+    """List the idle columns whose gradient most exceeds their penalty."""
+    excesses, count, room = np.empty(BLOCK + 1), 0, min(BLOCK, len(out) - 1)
+    for j in watched:
+        excess = abs(gradient[j]) - penalty[j]
+        if signs[j] == 0 and excess > tolerance:
+            place = count
+            while place > 0 and excesses[place - 1] < excess:
+                excesses[place], out[place] = excesses[place - 1], out[place - 1]
+                place -= 1
+            excesses[place], out[place] = excess, j
+            count = min(count + 1, room)
+    return count
+
+
+@kernel
 def descend(
     x: Floats,
     y: Floats,
@@ -164,19 +199,14 @@ def descend(
 
     `gradient` must be right for every column on entry, and is stale afterwards.
     """
-    p, n = x.shape
-    watched, watching = np.empty(p, np.int64), 0
-    for j in range(p):
-        if signs[j] != 0 or abs(gradient[j]) > NEAR * penalty[j]:
-            watched[watching] = j
-            watching += 1
-    vectors = np.empty((BLOCK, n))
+    watched = _near(gradient, penalty, signs)
+    vectors = np.empty((BLOCK, len(y)))
     sides = np.empty((BLOCK + 1, len(factor)))
     for turn in range(ROUNDS):
         if turn > 0:
-            for j in watched[:watching]:
+            for j in watched:
                 gradient[j] = _dot(x[j], vectors[0]) if signs[j] == 0 else signs[j] * penalty[j]
-        count = _worst(watched[:watching], gradient, penalty, tolerance, signs, active[size:])
+        count = _worst(watched, gradient, penalty, tolerance, signs, active[size:])
         if turn > 0 and count == 0:
             break
         end = size + count
@@ -186,41 +216,14 @@ def descend(
         _products(x, active[:end], vectors, count, sides[1:])
         for i in range(end):
             j = active[i]
-            sides[0, i] = gradient[j] - signs[j] * penalty[j]
-        for j in active[size:end]:
-            signs[j] = 0.0
+            sign = signs[j] if i < size else np.sign(gradient[j])
+            sides[0, i] = gradient[j] - sign * penalty[j]
         grown = _enter(factor, active, size, count, sides)
         for j in active[size:grown]:
-            signs[j] = 1.0 if gradient[j] > 0 else -1.0
+            signs[j] = np.sign(gradient[j])
         size = _newton(factor, sides[0], active, grown, signs, coefficients)
         _copy(y, residual)
         for j in active[:size]:
             _subtract(residual, coefficients[j], x[j])
         _weigh(residual, weights, free, vectors[0])
     return size
-
-
-@kernel
-def _copy(source: Floats, target: Floats) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@kernel
-def _worst(
-    watched: Ints, gradient: Floats, penalty: Floats, tolerance: float, signs: Floats, out: Ints
-) -> int:
-    """List the idle columns whose gradient most exceeds their penalty, and give them signs."""
-    excesses, count, room = np.empty(BLOCK + 1), 0, min(BLOCK, len(out) - 1)
-    for j in watched:
-        excess = abs(gradient[j]) - penalty[j]
-        if signs[j] == 0 and excess > tolerance:
-            place = count
-            while place > 0 and excesses[place - 1] < excess:
-                excesses[place], out[place] = excesses[place - 1], out[place - 1]
-                place -= 1
-            excesses[place], out[place] = excess, j
-            count = min(count + 1, room)
-    for j in out[:count]:
-        signs[j] = 1.0 if gradient[j] > 0 else -1.0
-    return count
