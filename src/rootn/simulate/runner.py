@@ -50,10 +50,10 @@ class Runner:
     def run(
         self,
         jobs: Sequence[Job],
-        receive: Callable[[int, Outcomes], None],
+        receive: Callable[[Done], None],
         deadline: float = math.inf,
     ) -> None:
-        """Pass each batch's outcomes to `receive`, with its job's index, in no fixed order.
+        """Pass each finished batch to `receive`, in no fixed order.
 
         No batch starts after `deadline`, a time on `time.monotonic`.
         """
@@ -61,7 +61,7 @@ class Runner:
         with closing(self._finish(iter(plan))) as finished:
             for done in finished:
                 plan.learn(done)
-                receive(done.job, done.outcomes)
+                receive(done)
 
     def collect(
         self,
@@ -73,10 +73,10 @@ class Runner:
         parts = [[np.empty((0, len(self.experiment.procedures)), OUTCOME)] for _ in jobs]
         count = 0
 
-        def receive(job: int, outcomes: Outcomes) -> None:
+        def receive(done: Done) -> None:
             nonlocal count
-            parts[job].append(outcomes)
-            count += len(outcomes)
+            parts[done.job].append(done.outcomes)
+            count += len(done.outcomes)
             report(count)
 
         self.run(jobs, receive, deadline)

@@ -54,6 +54,23 @@ class Scores:
     stderr_mcse: float
 
 
+@dataclass(frozen=True)
+class Measured:
+    """A simulated figure, which prints to the precision that its Monte Carlo error allows."""
+
+    value: float
+    mcse: float
+
+    def __str__(self) -> str:
+        if not 1e-14 * abs(self.value) < self.mcse < math.inf:  # none, or only rounding
+            return f"{self.value:.4g}"
+        places = 1 - math.floor(math.log10(self.mcse))
+        if not -6 <= places <= 7:
+            return f"{self.value:.4g} ± {self.mcse:.2g}"
+        places = max(places, 0)
+        return f"{self.value:z.{places}f} ± {self.mcse:.{places}f}"
+
+
 def covered(outcomes: Outcomes) -> Bools:
     """Which intervals held the truth."""
     return (outcomes["low"] <= outcomes["truth"]) & (outcomes["truth"] <= outcomes["high"])

@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 
 
 class Done(NamedTuple):
-    job: int
+    job: int  # its index among the round's jobs
     outcomes: Outcomes
     seconds: float
 
