@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,7 +41,7 @@ class Direction(ABC):
     @property
     @abstractmethod
     def knobs(self) -> Mapping[str, Sequence[Any]]:
-        """The values to search for each knob; numbers are listed in order."""
+        """The values to search for each knob."""
 
     @property
     @abstractmethod
@@ -54,3 +55,15 @@ class Direction(ABC):
     @abstractmethod
     def describe(self, shape: Shape, strength: float) -> str:
         """The world in plain words, as a clause that follows "if"."""
+
+    def shapes(self, rng: np.random.Generator) -> list[Shape]:
+        """The shapes to search, most promising first, since a small budget reaches only a few.
+
+        By default, every combination of the knobs in random order.
+        """
+        grid = list(product(*self.knobs.values()))
+        return [dict(zip(self.knobs, grid[i], strict=True)) for i in rng.permutation(len(grid))]
+
+    def caveats(self, shape: Shape) -> tuple[str, ...]:
+        """What a reader should know about the worlds of this shape, a sentence each."""
+        return ()

@@ -1,0 +1,213 @@
+"""What an audit found."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rootn.data.output import check_writable, whole_file
+from rootn.display import Displayed, Summary
+from rootn.problems.compare import compare
+from rootn.problems.world import Shape, World
+from rootn.result import Estimate, Estimates, plain
+from rootn.simulate import verdict
+from rootn.simulate.procedure import Answer
+from rootn.simulate.scores import Scores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+UPPER_BOUND = "The worst world found need not be the worst there is: coverage could be lower still."
+_REPORTED = ["procedure", "status", "verdict", "level", "coverage", "coverage_mcse", "worst_coverage", "worst_coverage_mcse", "bias", "worst_bias", "description", "shape", "strength", "bound", "worlds_tried", "reps", "fits", "failures", "errors", "notes"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Audit(Displayed):
+    """A procedure's coverage in the fitted world and in the worst world found.
+
+    Attributes:
+        fit: The estimate whose data were audited.
+        procedure: The name of what was audited.
+        answer: Its estimate, standard error and interval on the real data; None if it failed.
+        curve: The scores at each strength of the worst shape, from 0, the fitted world, to 1.
+        shape: The settings of the worst world found.
+        strength: Its strength.
+        world: That world: call it with a numpy generator, or pass it to `rootn.study`.
+        description: That world in words.
+        bound: What strength 1 means, and why the data cannot rule it out.
+        worlds_tried: How many worlds the search compared.
+        fits: The fits made on simulated data, the search's included.
+        errors: How often each error stopped one of them.
+        call: The Python call that repeats the audit.
+        notes: What to bear in mind about the worlds.
+    """
+
+    fit: Estimate
+    procedure: str
+    answer: Answer | None
+    curve: Mapping[float, Scores]
+    shape: Shape
+    strength: float
+    world: World
+    description: str
+    bound: str
+    worlds_tried: int
+    fits: int
+    errors: Mapping[str, int]
+    call: str
+    notes: tuple[str, ...] = ()
+
+    figure: ClassVar[str] = "audit"
+
+    @property
+    def fitted(self) -> Scores:
+        """All the scores in the fitted world."""
+        return self.curve[0.0]
+
+    @property
+    def worst(self) -> Scores:
+        """All the scores in the worst world found, on draws that the search never saw."""
+        return self.curve[self.strength]
+
+    @property
+    def level(self) -> float:
+        """The coverage promised."""
+        return self.fit.level
+
+    @property
+    def reps(self) -> int:
+        """The replicates behind each of the two coverages."""
+        return self.worst.reps
+
+    @property
+    def coverage(self) -> float:
+        """Coverage in the fitted world. A failed fit counts as a miss."""
+        return self.fitted.coverage
+
+    @property
+    def coverage_mcse(self) -> float:
+        """Its Monte Carlo standard error."""
+        return self.fitted.coverage_mcse
+
+    @property
+    def worst_coverage(self) -> float:
+        """Coverage in the worst world found."""
+        return self.worst.coverage
+
+    @property
+    def worst_coverage_mcse(self) -> float:
+        """Its Monte Carlo standard error."""
+        return self.worst.coverage_mcse
+
+    @property
+    def bias(self) -> float:
+        """The mean error in the fitted world, in the procedure's own standard errors."""
+        return verdict.bias_in_errors(self.fitted)
+
+    @property
+    def worst_bias(self) -> float:
+        """The same in the worst world found."""
+        return verdict.bias_in_errors(self.worst)
+
+    @property
+    def failures(self) -> int:
+        """How many of the `fits` raised an error or gave no interval."""
+        return sum(self.errors.values())
+
+    @property
+    def status(self) -> verdict.Status:
+        """`"holds"`, `"fails"`, or `"borderline"` when the replicates cannot tell."""
+        return verdict.status(self.fitted, self.worst, self.level)
+
+    @property
+    def verdict(self) -> str:
+        """The finding in plain words."""
+        return verdict.in_words(self.fitted, self.worst, self.level, self.description)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The curve, a row a strength."""
+        return [
+            {
+                "strength": strength,
+                "coverage": scores.coverage,
+                "coverage_mcse": scores.coverage_mcse,
+                "bias_in_se": verdict.bias_in_errors(scores),
+                "length": scores.length,
+                "reps": scores.reps,
+                "failures": scores.failures,
+            }
+            for strength, scores in self.curve.items()
+        ]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The curve as a data frame, indexed by strength."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows()).set_index("strength")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The findings, keyed by attribute name and ready for JSON."""
+        found = {name: getattr(self, name) for name in _REPORTED}
+        answer = self.answer and self.answer._asdict()
+        return plain(found | {"curve": self.rows(), "answer": answer, "fit": self.fit.to_dict()})
+
+    def save_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:
+        """Write one self-contained web page, which also shows every method on the real data.
+
+        Args:
+            path: The HTML file.
+            command: How the page says to rerun the audit; by default, `call`.
+        """
+        check_writable(path)
+        page = import_module("rootn.report.audit_page").render(self, self._beside_others(), command)
+        with whole_file(path) as partial:
+            partial.write_text(page, encoding="utf-8")
+
+    def _beside_others(self) -> Estimates:
+        """The audited answer on the real data, then each of the problem's other methods."""
+        others = compare(self.fit)
+        if self.answer is None:
+            return others
+        estimate, stderr, low, high = self.answer
+        kind = others.rows.get(self.procedure, self.fit).interval
+        own = Estimate(
+            estimate=estimate,
+            stderr=stderr,
+            ci=(low, high),
+            pvalue=math.nan,
+            level=self.level,
+            interval=kind,
+        )
+        rest = {label: fit for label, fit in others.rows.items() if label != self.procedure}
+        return replace(others, rows={f"{self.procedure} (audited)": own, **rest})
+
+    def summary(self) -> Summary:
+        facts = {
+            "verdict": self.verdict,
+            "bound": self.bound,
+            "search": f"{self.worlds_tried:,} worlds, {self.fits:,} fits in all",
+        }
+        table = [
+            {
+                "strength": row["strength"],
+                "coverage (%)": round(100 * row["coverage"], 1),
+                "±": round(100 * verdict.coverage_error(scores), 1),
+                "bias (se)": round(row["bias_in_se"], 2),
+                "length": row["length"],
+                "reps": row["reps"],
+                "failed": row["failures"],
+            }
+            for row, scores in zip(self.rows(), self.curve.values(), strict=True)
+        ]
+        notes = list(self.notes)
+        if self.errors:
+            commonest = next(iter(self.errors))
+            notes.append(f"{self.failures:,} fits failed, most often with {commonest}")
+        if self.status != "fails":
+            notes.append(UPPER_BOUND)
+        title = f"audit of {self.procedure} for {self.fit.problem}: {self.fit.target}"
+        return Summary(title, facts, table, notes)
