@@ -20,3 +20,5 @@ from .result import Estimates as Estimates
 from .simulate.audit import audit as audit
 from .simulate.claims import prior_claims as prior_claims
 from .simulate.study import study as study
+from .simulate.results import Study as Study
+from .simulate.study import open_study as open_study

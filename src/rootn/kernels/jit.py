@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return _compiler(fastmath=_FAST_MATH)(function)
 
 
+def inner_kernel(function: Function) -> Function:
+    """A `kernel` that only other kernels call. It cannot allocate, so calls to it cost nothing."""
+    return _compiler(fastmath=_FAST_MATH, _nrt=False, no_cpython_wrapper=True)(function)
+
+
 def strict_kernel(function: Function) -> Function:
     """Compile `function` with its arithmetic exactly as written."""
     return _compiler()(function)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from threading import current_thread
 from typing import TypeVar
@@ -32,6 +33,11 @@ def thread_count() -> int:
     return min(counts, default=os.cpu_count() or 1)
 
 
+def one_thread() -> AbstractContextManager[object]:
+    """Hold BLAS, and so rootn, to one thread."""
+    return _blas().limit(limits=1)
+
+
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item, in order, with BLAS on one thread inside.
 
@@ -42,5 +48,5 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     threads = thread_count() if len(items) > 1 else 1
     if threads == 1 or current_thread().name.startswith("rootn"):
         return [function(item) for item in items]
-    with _blas().limit(limits=1):
+    with one_thread():
         return list(_pool(threads, os.getpid()).map(function, items))
