@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rootn.data.saving import whole
+from rootn.data.output import whole_file
 from rootn.errors import InputError, listing
 from rootn.simulate.scores import OUTCOME, Outcomes
 
@@ -84,7 +84,7 @@ def write_description(folder: Path, description: Description) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    with whole(folder / DESCRIPTION) as draft:
+    with whole_file(folder / DESCRIPTION) as draft:
         draft.write_text(json.dumps({"format": FORMAT} | asdict(description), indent=2) + "\n")
 
 
@@ -167,7 +167,7 @@ class Writer:
         if self.unsaved_seconds is None:
             return
         table = pa.concat_tables(self.tables).combine_chunks()
-        with whole(self.path) as draft:
+        with whole_file(self.path) as draft:
             pq.write_table(
                 table, draft, use_dictionary=["world", "procedure"], write_page_checksum=True
             )
