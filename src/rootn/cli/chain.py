@@ -5,7 +5,9 @@ the same name share its value.
 """
 
 import inspect
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import cyclopts
@@ -40,6 +42,7 @@ def _joined(steps: Sequence[Step]) -> Step:
 
     def command(*args: Any, **kwargs: Any) -> None:
         given = signature.bind(*args, **kwargs).arguments
+        _refuse_overwriting(given.values())
         result: tuple[Any, ...] = ()
         for step, parameters in zip(steps, own, strict=True):
             mine = {one.name: given[one.name] for one in parameters if one.name in given}
@@ -54,6 +57,15 @@ def _joined(steps: Sequence[Step]) -> Step:
     command.__annotations__ = {name: one.annotation for name, one in by_name.items()}
     command.__doc__ = _docstring(steps)
     return command
+
+
+def _refuse_overwriting(values: Iterable[object]) -> None:
+    """An output must not replace the data, nor another output."""
+    seen = set()
+    for path in (value for value in values if isinstance(value, Path)):
+        if (real := os.path.realpath(path)) in seen:
+            raise InputError(f"{path} is named twice; give each output a file of its own.")
+        seen.add(real)
 
 
 def _parameters(step: Step) -> list[inspect.Parameter]:

@@ -12,10 +12,9 @@ CELLS_AT_ONCE = 2**22
 
 
 def to_frame(
-    schema: pa.Schema, rows: int, read: Callable[[list[int]], Sequence[pa.ChunkedArray]]
-) -> pd.DataFrame:
-    """The columns of `schema`, labelled by position; `read` fetches a few at a time."""
-    width = len(schema)
+    rows: int, width: int, read: Callable[[list[int]], Sequence[pa.ChunkedArray]]
+) -> tuple[pd.DataFrame, list[int]]:
+    """A frame, numbers first, and each column's place in it. `read` fetches a few at a time."""
     require_memory(8 * rows * width, f"A table of {rows:,} rows and {width:,} columns")
     block = np.empty((width, rows))
     in_block: list[int] = []
@@ -28,10 +27,10 @@ def to_frame(
                 in_block.append(position)
             else:
                 others[position] = _series(column)
-    numbers = pd.DataFrame(block[: len(in_block)].T, columns=in_block, copy=False)
-    for position, column in others.items():
-        numbers.insert(position, position, column)
-    return numbers
+    frame = pd.DataFrame(block[: len(in_block)].T, columns=in_block, copy=False)
+    if others:
+        frame = pd.concat([frame, pd.DataFrame(others, copy=False)], axis=1)
+    return frame, np.argsort([*in_block, *others]).tolist()
 
 
 def _fill(out: np.ndarray, column: pa.ChunkedArray) -> bool:

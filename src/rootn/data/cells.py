@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -92,7 +93,10 @@ class Text:
             first, others = int(unread.argmax()), int(unread.sum()) - 1
             why = "which is not a number" + f" (nor are {others:,} more cells)" * (others > 0)
             why += "." if others else _stray_row_hint(first, len(unread))
-            raise place.refusal(first, self.levels[self.codes[first]], why + advice)
+            cell = self.levels[self.codes[first]]
+            if re.fullmatch(r"-?\d+,\d+", cell) and others:
+                advice = " Name the file's decimal mark (--decimal), or convert the column."
+            raise place.refusal(first, cell, why + advice)
         return np.append(values, np.nan)[self.codes]
 
 

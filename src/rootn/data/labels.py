@@ -81,8 +81,10 @@ def _from_numbers(values: np.ndarray, place: Place) -> Coded:
             codes = np.full(len(values), -1)
             codes[present] = inner.codes
             return Coded(place.name, codes, inner.levels, inner.all_used)
-        with np.errstate(invalid="ignore"):
-            whole = values.astype(np.int64)
+        if len(values) and abs(values[largest := int(np.abs(values).argmax())]) > 2.0**53:
+            why = "which has too many digits to tell labels apart. Store the labels as text."
+            raise place.refusal(largest, float(values[largest]), why)
+        whole = values.astype(np.int64)
         values = whole if np.array_equal(whole, values) else values
     if values.dtype.kind == "b":
         return Coded(place.name, values.astype(np.intp), np.array([False, True]), all_used=False)

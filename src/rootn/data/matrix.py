@@ -88,6 +88,8 @@ def from_frame(
     frame: pd.DataFrame, positions: list[int], names: Sequence[str], declared: Collection[str] = ()
 ) -> Matrix:
     """The frame's columns at `positions`; those `declared` are categories whatever they hold."""
+    if not len(frame):
+        raise InputError("The data have no rows.")
     dtypes = frame.dtypes.tolist()
     numeric = {dtype: cells.is_numeric(dtype) for dtype in set(dtypes)}
     sources: list[int | Floats] = []

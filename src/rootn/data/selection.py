@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -129,7 +130,7 @@ class Selection:
     def _is_formula(self, text: str) -> bool:
         if self.table.has(text) or self.table.matches(text):
             return False
-        return any(mark in text for mark in "~+:(") or "*" in text.strip("*")
+        return bool(re.search(r"[~+:]|\w\(|^\(|[^*]\*+[^*]", text))
 
     @cached_property
     def _loaded(self) -> tuple[pd.DataFrame, dict[int, int]]:

@@ -16,12 +16,16 @@ from rootn.data.matrix import Matrix
 from rootn.errors import InputError, listing
 
 FEWEST_ROWS = 10  # with fewer, these patterns arise by chance
-TOTALS_LABEL = re.compile(
+_TOTAL = re.compile(
     r"(?i)\s*((grand|sub)[ -]?)?(totals?|totale?|sum|summe|gesamt|average|mean)\s*:?\s*"
 )
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|index|row[\W_]?(names?|num|number)?|obs|unnamed: \d+)|.*[a-z]I[dD]"
 )
+
+
+def says_total(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_TOTAL.fullmatch(cell))
 
 
 def totals_refusal(place: Place, position: int, sign: str) -> InputError:
@@ -44,10 +48,10 @@ def refuse_totals(
     for row in (rows - 1, 0):
         for one in coded:
             code = one.codes[row]
-            named = code >= 0 and TOTALS_LABEL.fullmatch(str(one.levels[code]))
+            named = code >= 0 and says_total(one.levels[code])
             if named and np.count_nonzero(one.codes == code) == 1:
                 raise totals_refusal(place, row, f"{one.name} is {one.levels[code]!r} there")
-        if isinstance(name := place.index[row], str) and TOTALS_LABEL.fullmatch(name):
+        if says_total(place.index[row]):
             raise totals_refusal(place, row, "its label says so")
         if sum(_evidence_of_total(column, row) for column in numbers.values()) >= 2:
             raise totals_refusal(place, row, "it holds the sums of the other rows")

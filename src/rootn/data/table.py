@@ -42,7 +42,7 @@ class Table(ABC):
         return found
 
     def has(self, name: object) -> bool:
-        return self.key(str(name)) in self._keys
+        return self.key(str(name)) in self._by_name
 
     def position(self, name: object) -> int:
         """The one column with this name."""
@@ -100,8 +100,7 @@ class _Narwhals(Table):
 
         chosen = self.frame.select([self.names[at] for at in positions])
         table = (chosen.collect() if hasattr(chosen, "collect") else chosen).to_arrow()
-        frame = to_frame(table.schema, table.num_rows, lambda at: table.select(at).columns)
-        return frame, list(range(len(positions)))
+        return to_frame(table.num_rows, len(positions), lambda part: table.select(part).columns)
 
 
 def is_frame(value: object) -> bool:
