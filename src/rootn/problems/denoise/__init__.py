@@ -1,0 +1,1 @@
+"""Many noisy values, most of them near zero."""

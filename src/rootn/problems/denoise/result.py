@@ -1,0 +1,98 @@
+"""The result of `denoise`: an estimate and an interval for every value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from rootn.arrays import Floats
+from rootn.display import Displayed, Summary
+from rootn.problems.method import Source
+from rootn.result import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("x", "mean", "median", "inclusion", "low", "high")
+ROWS_SHOWN = 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Denoised(Displayed):
+    """Arrays with an entry for each row of the input, NaN where the row was missing.
+
+    Attributes:
+        x: The values as observed.
+        mean: The posterior means; for `soft`, the thresholded values.
+        median: The posterior medians, which are exactly zero for most values.
+        inclusion: The posterior chance that each value is not zero; for `soft`, 0 or 1.
+        low: The lower end of each interval.
+        high: The upper end.
+        level: The intervals' level.
+        interval: `"credible"`, or `"confidence"` for `soft`.
+        method: The method that ran.
+        target: The name of the values.
+        nobs: The rows used.
+        diagnostics: The fitted prior, the threshold and the number of nonzero values.
+        notes: Anything that was dropped or assumed.
+        index: The input's row labels, if it had any.
+    """
+
+    x: Floats
+    mean: Floats
+    median: Floats
+    inclusion: Floats
+    low: Floats
+    high: Floats
+    level: float
+    interval: Literal["confidence", "credible"] = "credible"
+    method: str = ""
+    problem: str = ""
+    target: str = ""
+    nobs: int = 0
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    index: Any = None
+    source: Source | None = None
+
+    figure: ClassVar[str] = "denoise"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A data frame with a row for each value, indexed like the input."""
+        import pandas as pd
+
+        return pd.DataFrame({name: getattr(self, name) for name in COLUMNS}, index=self.index)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, keyed by attribute name and ready for JSON."""
+        hidden = (*COLUMNS, "index", "source")
+        facts = plain({name: value for name, value in vars(self).items() if name not in hidden})
+        return facts | {name: _listed(getattr(self, name)) for name in COLUMNS}
+
+    def summary(self) -> Summary:
+        facts = {
+            "method": self.method,
+            "rows used": self.nobs,
+            "intervals": f"{100 * self.level:g}% {self.interval}",
+        }
+        facts |= {name.replace("_", " "): value for name, value in self.diagnostics.items()}
+        size = np.nan_to_num(np.abs(self.mean), nan=-1.0)
+        shown = min(ROWS_SHOWN, self.nobs)
+        largest = np.argpartition(-size, shown - 1)[:shown]
+        table = [
+            {"row": str(row if self.index is None else self.index[row])}
+            | {name: float(getattr(self, name)[row]) for name in COLUMNS}
+            for row in largest[np.argsort(-size[largest])]
+        ]
+        cut = (f"These are the {shown} largest of {self.nobs:,} values.",) * (shown < self.nobs)
+        return Summary(f"{self.problem}: {self.target}", facts, table, (*cut, *self.notes))
+
+
+def _listed(values: Floats) -> list[float | None]:
+    listed = values.tolist()
+    for row in np.flatnonzero(np.isnan(values)):
+        listed[row] = None
+    return listed

@@ -1,0 +1,1 @@
+"""The integral of a power of a density."""

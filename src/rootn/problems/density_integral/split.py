@@ -1,0 +1,43 @@
+"""The essay's estimator, from the histograms of two random halves."""
+
+import math
+
+import numpy as np
+
+from rootn.problems.density_integral import ladder
+from rootn.problems.density_integral.binned import Binned, binned_estimate
+from rootn.problems.density_integral.data import DensityData
+from rootn.problems.density_integral.histogram import Histogram
+from rootn.problems.density_integral.terms import Moments, falling_factorials
+from rootn.problems.method import Request
+from rootn.result import Estimate
+
+
+class Split(Binned):
+    """`split` for `density_integral`: the integral of 2 f1 f2 - f1²/2 - f2²/2, less its bias.
+
+    It is for power 2 alone. Its counting noise has ten times the U-statistic's variance.
+
+    Attributes:
+        bins: The number of equal bins across the support; by default as fine as those behind
+            the U-statistic's upper limit.
+    """
+
+    name = "split"
+    honours = frozenset({"weight", "support"})
+
+    def integrate(self, data: DensityData, request: Request) -> Estimate:
+        n = data.nobs
+        bins = Histogram.counted(data, self.bins) if self.bins else ladder.choose(data).fine
+        in_first = np.zeros(n)
+        in_first[: n // 2] = 1
+        request.rng.shuffle(in_first)
+        counts, firsts = bins.counts, np.add.reduceat(in_first, bins.starts[:-1])
+        one, two = firsts / (n // 2), (counts - firsts) / (n - n // 2)
+        # The last term is the 2M/n, written so that empty bins and unbounded data need no care.
+        by_bin = 2 * one * two - one**2 / 2 - two**2 / 2 + 2 * counts / n**2
+        estimate = float(np.sum(bins.each(by_bin / (counts * bins.lengths)) * data.weights))
+        terms = falling_factorials(data, bins)
+        counting = 2 * float(terms.values @ (terms.values / terms.support)) / n**2
+        stderr = math.sqrt(terms.moments(2).stderr ** 2 + 9 * counting)
+        return binned_estimate(data, Moments(estimate, stderr), bins, request.level)
