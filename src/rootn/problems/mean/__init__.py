@@ -1,0 +1,1 @@
+"""A population mean or total from a sample drawn with unequal probabilities."""

@@ -1,0 +1,48 @@
+"""The regression estimator: weights calibrated on known totals, and the residuals' variance."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from rootn.errors import InputError
+from rootn.problems.mean.data import MeanData
+from rootn.problems.mean.hajek import Hajek
+from rootn.problems.mean.linear import ROUNDING, Linear, LinearMethod
+
+NOTHING_KNOWN = (
+    "No totals are known. Regression on the probabilities, with their total estimated from the "
+    "weights, gives exactly the hajek estimate."
+)
+
+
+@dataclass(frozen=True)
+class Augmented(LinearMethod):
+    name: ClassVar[str] = "augmented"
+    honours: ClassVar[frozenset[str]] = LinearMethod.honours | {"totals"}
+
+    def linearise(self, data: MeanData) -> Linear:
+        calibration = data.calibration
+        if calibration is None:
+            return replace(Hajek().linearise(data), notes=() if data.size else (NOTHING_KNOWN,))
+        weights = data.final_weights
+        size = float(weights.sum())
+        if not size > 0:
+            raise InputError(f"The calibrated weights for {data.target} do not sum to above zero.")
+        mean = float(data.y[0] + weights @ (data.y - data.y[0]) / size)
+        # Through the regression, every row of the sample bears on a domain's estimate.
+        rows = slice(None) if data.rows is None else data.rows
+        values, shares = np.zeros((2, len(calibration.weights)))
+        values[rows] = data.y if data.total else (data.y - mean) / size
+        shares[rows] = calibration.shares[rows]
+        residuals = calibration.residuals(values)
+        if residuals @ residuals < ROUNDING * values.var() * len(values):
+            residuals[:] = 0
+        return Linear(
+            mean * size if data.total else mean,
+            calibration.weights * residuals,
+            shares,
+            calibration.design,
+            centred=data.rows is None or not data.total,
+            absorbed=calibration.leverages,
+        )

@@ -1,0 +1,77 @@
+"""Weights adjusted to reproduce known population totals: the regression (GREG) estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rootn.arrays import Floats
+from rootn.errors import InputError, listing
+from rootn.problems.mean.design import Design
+
+COLLINEAR = 1e-12  # a squared spread this small, relative to the largest, is none
+MISMATCH = 1e-6  # in standard deviations of the covariates
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """A whole sample's regression on an intercept and the covariates with known totals."""
+
+    totals: Mapping[str, Any]  # as the user gave them
+    design: Design
+    shares: Floats  # the design weights, summing to 1
+    basis: Floats  # k x n, spans the covariates; centred and orthonormal under `shares`
+    weights: Floats
+
+    def residuals(self, values: Floats) -> Floats:
+        centred = values - self.shares @ values
+        return centred - (self.basis @ (self.shares * centred)) @ self.basis
+
+    @cached_property
+    def leverages(self) -> tuple[Floats, ...]:
+        """For each sampled stage, the part of a shift in each unit that the covariates absorb."""
+        weighted = self.basis * self.shares
+        return tuple(
+            (stage.totals(weighted) ** 2).sum(axis=0) / stage.totals(self.shares)
+            for stage in self.design.sampled
+        )
+
+
+def calibrate(
+    totals: Mapping[str, Any],
+    covariates: Floats,
+    targets: Floats,
+    size: float,
+    weights: Floats,
+    design: Design,
+) -> Calibration:
+    """The weights nearest to the design's that sum to `size` and give each covariate its target.
+
+    `covariates` is k x n and is overwritten.
+    """
+    shares = weights / weights.sum()
+    origins = covariates[:, :1].copy()  # so that a constant column becomes exactly zero
+    covariates -= origins
+    centres = covariates @ shares
+    covariates -= centres[:, None]
+    gram = (covariates * shares) @ covariates.T
+    spreads = np.sqrt(gram.diagonal())
+    spreads = np.where(spreads > 0, spreads, np.maximum(np.abs(origins[:, 0]), 1))
+    values, vectors = np.linalg.eigh(gram / np.outer(spreads, spreads))
+    free = values > COLLINEAR * values.max(initial=0)
+    gaps = ((targets / size - origins[:, 0] - centres) / spreads) @ vectors
+    if (np.abs(gaps[~free]) > MISMATCH).any():
+        raise InputError(
+            f"No weights can reproduce the totals of {listing(list(totals))}: they contradict "
+            "each other or the population's size, or a column does not vary in the sample."
+        )
+    if free.sum() + 1 >= len(weights):
+        raise InputError(f"{len(weights):,} rows are too few for {len(targets):,} known totals.")
+    roots = np.sqrt(values[free])
+    basis = (vectors[:, free].T / np.outer(roots, spreads)) @ covariates
+    calibrated = size * shares * (1 + (gaps[free] / roots) @ basis)
+    return Calibration(totals, design, shares, basis, calibrated)

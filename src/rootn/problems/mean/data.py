@@ -1,0 +1,50 @@
+"""The checked input of `mean` and `total`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.problems.mean.calibration import Calibration
+from rootn.problems.mean.design import Design
+from rootn.problems.method import Checked
+
+DESIGN_KEYWORDS = frozenset({"cluster", "strata"})
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class MeanData(Checked):
+    """The rows of one domain that have an outcome; `design` remembers the rest of the sample."""
+
+    y: Floats
+    weights: Floats
+    design: Design
+    binary: bool  # the outcome is 0 or 1, so that its mean is a proportion
+    total: bool = False
+    size: float | None = None  # of the population that these rows stand for, if known
+    dof: int | None = None  # the design's, where rows without an outcome add to them
+    calibration: Calibration | None = None
+    rows: Ints | None = None  # where these rows are in the calibrated sample; None for all
+
+    problem: ClassVar[str] = "mean"
+
+    @property
+    def final_weights(self) -> Floats:
+        """The weights after any calibration."""
+        if self.calibration is None:
+            return self.weights
+        return self.calibration.weights[slice(None) if self.rows is None else self.rows]
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        return self.y, self.final_weights
+
+    @property
+    def keywords(self) -> Mapping[str, Any]:
+        if self.calibration is None or not self.calibration.totals:
+            return self.design.keywords
+        return {**self.design.keywords, "totals": self.calibration.totals}

@@ -1,0 +1,112 @@
+"""What the frequentist methods share: an estimate with its scores, and from them an interval."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from rootn.arrays import Floats
+from rootn.errors import InputError
+from rootn.inference.intervals import t_estimate
+from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
+from rootn.problems.mean.design import Design
+from rootn.problems.mean.proportion import within_unit_interval
+from rootn.problems.mean.variance import classic_variance, robust_variance
+from rootn.problems.method import Method, Request
+from rootn.result import Estimate
+
+ROUNDING = 1e-24  # a variance this small, relative to the scores' squares, is zero
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Linear:
+    """An estimate whose error is, to first order, that of the sum of `scores`.
+
+    The fields from `scores` to `absorbed` are the arguments of `robust_variance`.
+    """
+
+    estimate: float
+    scores: Floats
+    weights: Floats
+    design: Design
+    centred: bool = True
+    absorbed: tuple[Floats, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def times(self, factor: float) -> Linear:
+        return replace(self, estimate=self.estimate * factor, scores=self.scores * factor)
+
+    def robust_variance(self) -> tuple[float, float]:
+        """The variance and its effective degrees of freedom."""
+        variance, dof = robust_variance(
+            self.scores, self.weights, self.design, self.centred, self.absorbed
+        )
+        return self._beyond_rounding(variance), dof
+
+    def classic_variance(self) -> float:
+        return self._beyond_rounding(classic_variance(self.scores, self.design))
+
+    def _beyond_rounding(self, variance: float) -> float:
+        return variance if variance > ROUNDING * (self.scores @ self.scores) else 0.0
+
+
+def weighted_mean(y: Floats, weights: Floats, design: Design) -> Linear:
+    shares = weights / weights.sum()
+    scores = y - y[0]  # exact zeros for a constant outcome, and no loss to a large offset
+    offset = float(shares @ scores)
+    scores -= offset
+    scores *= shares
+    return Linear(y[0] + offset, scores, weights, design)
+
+
+def as_target(mean: Linear, data: MeanData) -> Linear:
+    """The mean itself, or the total: the mean times the population's known or estimated size."""
+    if not data.total:
+        return mean
+    if data.size is not None:
+        return mean.times(data.size)
+    total = mean.times(float(data.weights.sum()))
+    return replace(total, scores=total.scores + mean.estimate * data.weights, centred=False)
+
+
+def require_two_units(data: MeanData) -> None:
+    for first in data.design.sampled[:1]:
+        if first.count < 2:
+            unit = "row" if first.units is None else "cluster"
+            raise InputError(f"{data.target} is seen in one {unit} only; an interval needs two.")
+
+
+def no_spread(data: MeanData) -> InputError:
+    return InputError(
+        f"{data.target} shows no sampling error to measure: it is constant, or fixed by the "
+        "strata, clusters or known totals."
+    )
+
+
+class LinearMethod(Method[MeanData]):
+    """A method that is given by its estimate and scores."""
+
+    honours: ClassVar[frozenset[str]] = DESIGN_KEYWORDS | {"classic"}
+
+    @abstractmethod
+    def linearise(self, data: MeanData) -> Linear:
+        """The estimate of the mean or the total, with its scores."""
+
+    def fit(self, data: MeanData, request: Request) -> Estimate:
+        require_two_units(data)
+        linear = self.linearise(data)
+        if not data.design.sampled:
+            notes = (*linear.notes, "The whole population was seen, so there is no sampling error.")
+            return t_estimate(linear.estimate, 0, request.level, notes=notes)
+        dof: float = data.dof or data.design.dof
+        if request.errors == "classic":
+            variance = linear.classic_variance()
+        else:
+            variance, dof = linear.robust_variance()
+        fit = t_estimate(linear.estimate, variance**0.5, request.level, dof, notes=linear.notes)
+        if data.binary:
+            return within_unit_interval(fit, dof, data, request)
+        if not variance:
+            raise no_spread(data)
+        return fit

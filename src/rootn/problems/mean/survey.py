@@ -1,0 +1,180 @@
+"""A whole sample with its design, checked once, from which domains are cut."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rootn.arrays import Bools, Floats, Ints
+from rootn.data import options
+from rootn.data.labels import Labels
+from rootn.data.missing import Gaps
+from rootn.data.roles import Rows, gather
+from rootn.data.selection import label_columns
+from rootn.errors import InputError
+from rootn.problems.mean.data import MeanData
+from rootn.problems.mean.design import Design
+from rootn.problems.mean.known import Known
+from rootn.problems.mean.stages import Correction, staged_design
+
+MOST_STAGES = 5
+MOST_DOMAINS = 200_000
+SMALLEST = 1e-50  # of a probability or weight, and 1 / the largest: their squares must multiply
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Survey:
+    """`whole` holds every row, with NaN where the outcome is missing."""
+
+    whole: MeanData
+    where: Bools | None
+    by: Labels | None
+
+    def selected(self) -> MeanData:
+        """The rows that `where` selects."""
+        return self.domain(None if self.where is None else np.flatnonzero(self.where))
+
+    def domains(self) -> Iterator[tuple[str, Ints]]:
+        """The label and the selected rows of each group in `by`."""
+        assert self.by is not None
+        order = self.by.order
+        for level, rows in zip(self.by.levels, np.split(order, self.by.starts[1:-1]), strict=True):
+            if level is not None:
+                yield str(level), rows if self.where is None else rows[self.where[rows]]
+
+    def domain(self, rows: Ints | None) -> MeanData:
+        """The data for these rows, or for all, less those without an outcome."""
+        data = self.whole
+        if rows is not None and len(rows) < data.nobs:
+            data = _cut(data, rows)
+        missing = np.isnan(data.y)
+        if missing.all():
+            raise InputError(f"The domain has no rows with a value of {data.target}.")
+        if not missing.any():
+            return data
+        left_out = data.facts.get("rows_left_out", 0) + int(np.count_nonzero(missing))
+        data = replace(data, dof=data.design.dof, facts={"rows_left_out": left_out})
+        return _cut(data, np.flatnonzero(~missing))
+
+
+def _cut(data: MeanData, rows: Ints) -> MeanData:
+    return replace(
+        data,
+        y=data.y[rows],
+        weights=data.weights[rows],
+        design=data.design.restricted(rows),
+        size=None,
+        rows=rows if data.rows is None else data.rows[rows],
+    )
+
+
+def read_survey(
+    data: Any, numbers: dict[str, Any], labels: dict[str, Any], fpc: Any, known: Known, total: bool
+) -> Survey:
+    """Check y, weights, probs and where in `numbers`, and strata, cluster and by in `labels`."""
+    if numbers["y"] is None:
+        raise InputError("y must be the outcome: a column's name or an array.")
+    if numbers["weights"] is not None and numbers["probs"] is not None:
+        raise InputError("Give weights or probs, not both.")
+    stages = _fpc_stages(fpc)
+    columns = {role: one for role, one in stages.items() if not isinstance(one, Real)}
+    rows = gather(
+        data,
+        numbers=numbers | columns | known.number_roles,
+        labels=labels | known.label_roles,
+        separate=("strata", "cluster"),
+        optional_missing=("y", "where", "by"),
+        weights="weights",
+    )
+    notes = list(rows.notes)
+    corrections = [_correction(rows, role, value) for role, value in stages.items()]
+    design, weights = _design_and_weights(rows, corrections, notes)
+    if weights is None:
+        if total and known.size is None:
+            raise InputError("A total needs weights, probs, fpc or population.")
+        weights = np.full(rows.count, (known.size or rows.count) / rows.count)
+    calibration = known.calibration(rows, weights, design)
+    if calibration is not None and (negative := np.count_nonzero(calibration.weights < 0)):
+        notes.append(f"Calibration made {negative:,} weights negative; check the totals.")
+    y, where, by = rows.numbers["y"], _where(rows), rows.labels.get("by")
+    if by is not None and by.count > MOST_DOMAINS:
+        raise InputError(f"{by.name} has {by.count:,} labels; the limit is {MOST_DOMAINS:,}.")
+    notes += _missing_outcomes(rows.names["y"], y if where is None else y[where], total)
+    whole = MeanData(
+        target=rows.names["y"],
+        facts=rows.facts,
+        notes=tuple(notes),
+        y=y,
+        weights=weights,
+        design=design,
+        binary=_is_binary(y[:64]) and _is_binary(y),
+        total=total,
+        size=known.size,
+        calibration=calibration,
+    )
+    return Survey(whole, where, by)
+
+
+def _fpc_stages(fpc: Any) -> dict[str, Any]:
+    """A role for each stage's correction. A long list of numbers is a column."""
+    if fpc is None:
+        return {}
+    short = isinstance(fpc, list | tuple) and len(fpc) <= MOST_STAGES
+    stages = list(fpc) if short else label_columns(fpc, named=True)
+    if any(one is None for one in stages):
+        raise InputError("fpc must be a name, a number or an array, or a list with one a stage.")
+    return {f"fpc of stage {at + 1}" if at else "fpc": one for at, one in enumerate(stages)}
+
+
+def _correction(rows: Rows, role: str, value: Any) -> Correction:
+    if role not in rows.numbers:
+        return Correction(role, np.full(rows.count, options.number(role, value, above=0)))
+    rows.require(role, rows.numbers[role] > 0, "a population size or fraction must be above 0")
+    return Correction(rows.names[role], rows.numbers[role])
+
+
+def _design_and_weights(
+    rows: Rows, corrections: list[Correction], notes: list[str]
+) -> tuple[Design, Floats | None]:
+    strata, clusters = rows.parts.get("strata", ()), rows.parts.get("cluster", ())
+    weights, probs = rows.numbers.get("weights"), rows.numbers.get("probs")
+    if weights is not None and not SMALLEST < weights.max() < 1 / SMALLEST:
+        raise InputError(f"The largest weight, {weights.max():g}, is out of range; rescale them.")
+    if probs is not None:
+        rows.require("probs", (probs > SMALLEST) & (probs <= 1), "probabilities must lie in (0, 1]")
+        weights = 1 / probs
+        if not (strata or clusters or corrections):
+            return Design.poisson(probs), weights
+    design, implied = staged_design(rows.count, strata, clusters, corrections, notes)
+    if weights is not None or not corrections:
+        return design, weights
+    if implied is None:
+        raise InputError("Give weights or probs, or an fpc for every stage to derive them from.")
+    return design, 1 / implied
+
+
+def _where(rows: Rows) -> Bools | None:
+    if (where := rows.numbers.get("where")) is None:
+        return None
+    selected = where == 1
+    rows.require("where", selected | (where == 0) | np.isnan(where), "where must be 0 or 1")
+    if not selected.any():
+        raise InputError(f"The domain is empty: {rows.names['where']} selects no rows.")
+    return selected
+
+
+def _missing_outcomes(name: str, y: Floats, total: bool) -> list[str]:
+    """The notes on rows without an outcome, refusing to lose most rows."""
+    gaps = Gaps(len(y))
+    gaps.add_column(name, np.isnan(y))
+    if gaps.kept() is None:
+        return []
+    return gaps.notes + ["The total covers only members whose outcome would be recorded."] * total
+
+
+def _is_binary(y: Floats) -> bool:
+    return bool(((y == 0) | (y == 1) | np.isnan(y)).all())
