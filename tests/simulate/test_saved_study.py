@@ -11,7 +11,6 @@ import pytest
 
 import rootn
 from rootn.simulate import store
-from rootn.simulate.study import open_study
 
 FROZEN = Path(__file__).parent / "study-v1"
 SCRIPT = """
@@ -55,7 +54,7 @@ def test_a_killed_study_resumes_with_nothing_lost_or_repeated(tmp_path):
     with start(tmp_path, 0.02) as killed:
         assert killed.stdout.read(12) == b"." * 12
         killed.kill()
-    partial = open_study(tmp_path)
+    partial = rootn.open_study(tmp_path)
     saved = partial["interval"].reps
     assert 5 <= saved < 400
     assert "unfinished" in repr(partial)
@@ -63,7 +62,7 @@ def test_a_killed_study_resumes_with_nothing_lost_or_repeated(tmp_path):
         calls, errors = resumed.communicate()
     assert (resumed.returncode, len(calls)) == (0, 400 - saved), errors
     assert (
-        open_study(tmp_path)
+        rootn.open_study(tmp_path)
         .replicates()
         .equals(rootn.study(world, interval, reps=400).replicates())
     )
@@ -89,7 +88,7 @@ def test_a_procedure_that_changes_itself_resumes_in_the_same_process(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         rootn.study(world, interrupted, reps=30, folder=tmp_path, workers=1)
-    saved = open_study(tmp_path)["interrupted"].reps
+    saved = rootn.open_study(tmp_path)["interrupted"].reps
     resumed = rootn.study(world, interrupted, reps=30, folder=tmp_path, workers=1)
     assert 0 < saved == 30 - (len(calls) - 10)
     assert resumed["interrupted"] == rootn.study(world, interval, reps=30)["interval"]
@@ -107,7 +106,7 @@ def test_gaps_are_filled_and_a_study_can_grow(tmp_path, monkeypatch):
     for reps in (60, 25):
         again = rootn.study(worlds, procedures, reps=reps, folder=tmp_path)
         assert again.replicates().equals(rootn.study(worlds, procedures, reps=reps).replicates())
-    assert open_study(tmp_path).scores == rootn.study(worlds, procedures, reps=60).scores
+    assert rootn.open_study(tmp_path).scores == rootn.study(worlds, procedures, reps=60).scores
 
 
 @pytest.mark.parametrize(
@@ -140,15 +139,15 @@ def test_a_write_that_fails_leaves_the_saved_part_whole(tmp_path, monkeypatch):
 
     monkeypatch.setattr(store, "UNSAVED_SECONDS", 0)
     monkeypatch.setattr(store.pq, "write_table", fills_the_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(rootn.InputError, match="No space"):
         rootn.study(world, interval, reps=9, folder=tmp_path)
-    assert open_study(tmp_path)["interval"].reps == 1
+    assert rootn.open_study(tmp_path)["interval"].reps == 1
     assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_format_1_opens():
     """Users hold folders like this one. Never regenerate it: migrate it."""
-    study = open_study(FROZEN)
+    study = rootn.open_study(FROZEN)
     assert (study.worlds, study.procedures) == (("small", "größer"), ("interval", "fragile"))
     assert (study.reps, study.level, study.seed) == (4, 0.9, 7)
     fits = study.outcomes["größer"]
@@ -160,12 +159,12 @@ def test_format_1_opens():
 
 def test_what_cannot_be_read_is_named(tmp_path):
     with pytest.raises(rootn.InputError, match="no saved study"):
-        open_study(tmp_path)
+        rootn.open_study(tmp_path)
     shutil.copytree(FROZEN, tmp_path, dirs_exist_ok=True)
     part = next(tmp_path.glob("*.parquet"))
     part.write_bytes(part.read_bytes()[:-20])
     with pytest.raises(rootn.InputError, match=f"{part.name} is damaged"):
-        open_study(tmp_path)
+        rootn.open_study(tmp_path)
     (tmp_path / "_study.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(rootn.InputError, match="later release"):
-        open_study(tmp_path)
+        rootn.open_study(tmp_path)

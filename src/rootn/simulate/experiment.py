@@ -15,7 +15,7 @@ import numpy as np
 from rootn.arrays import Seed
 from rootn.data import options
 from rootn.errors import InputError
-from rootn.kernels.threads import _blas
+from rootn.kernels.threads import one_thread
 from rootn.problems.world import Sample
 from rootn.simulate.procedure import Data, Procedure
 from rootn.simulate.scores import OUTCOME, Outcomes
@@ -84,7 +84,7 @@ def isolated() -> Iterator[None]:
     """Use one BLAS thread, so sums round alike anywhere, and restore the global generator after."""
     state = np.random.get_state()  # noqa: NPY002
     try:
-        with _blas().limit(limits=1):
+        with one_thread():
             yield
     finally:
         np.random.set_state(state)  # noqa: NPY002

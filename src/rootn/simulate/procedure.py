@@ -91,12 +91,16 @@ class Procedure:
 
     def __call__(self, data: Data, rng: Seed | list[int] = 0) -> Answer:
         """The estimate, standard error and interval on these data."""
-        answer = self._read(self.fit(data, rng))
+        return self.read(self.fit(data, rng))
+
+    def read(self, returned: Any) -> Answer:
+        """The same, from what `fit` returned."""
+        answer = self._answer(returned)
         if not answer.low <= answer.high:
             raise InputError(f"({answer.low:g}, {answer.high:g}) is not an interval.")
         return answer
 
-    def _read(self, returned: Any) -> Answer:
+    def _answer(self, returned: Any) -> Answer:
         if isinstance(returned, Estimate):
             return Answer(returned.estimate, returned.stderr, *returned.ci)
         if not isinstance(returned, tuple):
