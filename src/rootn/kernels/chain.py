@@ -1,0 +1,139 @@
+"""One chain of the subset sampler, and the proposal that chains learn from their own sets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.kernels.gains import gains, pair_gains
+from rootn.kernels.subsets import Draws, SubsetWeight
+from rootn.kernels.sweep import RESPONSES, empty_table
+from rootn.kernels.walk import FIT_NUMBERS, walk
+
+# A pair is flipped as one when it gains this much more than its columns do apart.
+PAIR_SURPLUS = 2.0
+LEAST_PAIR_CHANCE = 0.002
+
+
+@dataclass(frozen=True)
+class Look:
+    """Each column's chance of inclusion, and each close pair's, as seen from one set."""
+
+    columns: Floats
+    pairs: Floats
+    turnover: float  # how many members come and go
+
+
+@dataclass(frozen=True)
+class Moves:
+    """For each record, the columns to offer (-1 for none) and then the pairs to flip."""
+
+    offers: Ints
+    pairs: Ints
+    log_chances: Floats  # of each offer; the last is that of offering none
+
+
+class Proposal:
+    """What to offer the chains. Any choice gives the right draws, and a good one mixes fast."""
+
+    def __init__(self, looks: Sequence[Look], order: Ints, pairs: Ints) -> None:
+        chances = np.mean([look.columns for look in looks], axis=0)
+        turnover = sum(look.turnover for look in looks) / len(looks)
+        everyone = (0.1 * turnover + 0.1) / len(chances)
+        chances = _rounded(np.append(chances + everyone, 0.3 * turnover + 0.5))
+        self.log_chances = np.log(chances)
+        self.offers = np.append(order, -1)
+        self.cumulative = np.cumsum(chances[self.offers])
+        self.steps = int(self.cumulative[-1] + 1e-6) + 2
+
+        flips = np.mean([look.pairs for look in looks], axis=0)
+        likely = np.flatnonzero(flips > LEAST_PAIR_CHANCE)
+        place = np.argsort(order)[pairs[likely]] if len(likely) else pairs[likely]
+        likely = likely[np.lexsort(np.sort(place).T)]
+        self.pairs, self.pair_cumulative = pairs[likely], np.cumsum(_rounded(flips[likely]))
+        self.flips = min(int(flips[likely].sum() + 0.9), self.steps // 4 + 1)
+
+    def moves(self, records: int, rng: np.random.Generator) -> Moves:
+        def pick(cumulative: Floats, count: int) -> Ints:
+            points = rng.random((records, count)) * cumulative[-1:].sum()
+            return cumulative[:-1].searchsorted(points)
+
+        offers = self.offers[pick(self.cumulative, self.steps)]
+        return Moves(offers, self.pairs[pick(self.pair_cumulative, self.flips)], self.log_chances)
+
+
+def _rounded(chances: Floats) -> Floats:
+    """Coarse steps keep rounding error in the data, as from a change of units, out of the draws."""
+    return np.exp2(np.rint(2 * np.log2(chances)) / 2)
+
+
+class Chain:
+    """A set of columns with its sweep table."""
+
+    def __init__(self, weight: SubsetWeight, rng: np.random.Generator) -> None:
+        room = weight.most_members + 2
+        self.rng = rng
+        self.table = empty_table(room)
+        self.table[:RESPONSES, :RESPONSES] = weight.totals
+        self.work = np.zeros((2, len(self.table)))
+        self.slots = np.zeros(room, np.int64)
+        self.size = 0
+
+    def move_to(self, members: Ints) -> None:
+        """Hold these columns instead; `run` rebuilds the table before it reads it."""
+        self.table[: RESPONSES + self.size] = 0
+        self.size = len(members)
+        self.slots[: self.size] = members
+
+    def run(self, weight: SubsetWeight, moves: Moves) -> Draws:
+        records, steps = moves.offers.shape
+        uniforms = self.rng.random((records, steps + moves.pairs.shape[1]))
+        sets = np.full((records, weight.most_members), -1, np.int32)
+        coefficients, fits = np.zeros(sets.shape), np.empty((records, FIT_NUMBERS))
+        self.size = walk(
+            *weight.arguments,
+            *(moves.log_chances, moves.offers, moves.pairs, uniforms),
+            *(self.table, self.slots, self.size, self.work, sets, coefficients, fits),
+        )
+        width = int(fits[:, -1].max())
+        return Draws(sets[None, :, :width], coefficients[None, :, :width], fits[None])
+
+    def look(self, weight: SubsetWeight) -> Look:
+        """Score every column against the present set: the one step whose cost grows with p."""
+        members, used, p = self.slots[: self.size], RESPONSES + self.size, len(weight.columns)
+        overlaps = weight.columns.overlaps(members)
+        swept = -self.table[:used, RESPONSES:used] @ overlaps
+        swept[:RESPONSES] += weight.cross.T
+        pivots = 1 - np.einsum("mj,mj->j", overlaps, swept[RESPONSES:])
+        pivots[members] = 0
+        gain, stand_in = np.empty(p), np.full(p, -np.inf)
+        gains(weight.shape, self.table, members, swept, pivots, gain, stand_in)
+        cost = _entry_cost(weight, self.size, gain)
+        chance = _logistic(gain - cost)
+
+        pairs = weight.columns.pairs
+        i, j = pairs.columns.T
+        shared = pairs.correlations - np.einsum("mj,mj->j", overlaps[:, i], swept[RESPONSES:, j])
+        joint = np.full(len(shared), -np.inf)
+        pair_gains(weight.shape, self.table, swept, pivots, pairs.columns, shared, joint)
+        beyond_either = joint - 2 * cost - np.maximum(np.maximum(gain[i], gain[j]) - cost, 0)
+        return Look(
+            columns=np.maximum(chance, _logistic(stand_in) / 2),
+            pairs=_logistic(beyond_either) * (joint > gain[i] + gain[j] + PAIR_SURPLUS),
+            turnover=float(chance @ (1 - chance)),
+        )
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(np.minimum(-log_odds, 50)))
+
+
+def _entry_cost(weight: SubsetWeight, size: int, gain: Floats) -> float:
+    """The gain that gives a column even odds: the prior's, or the going rate for a full set."""
+    most = weight.most_members
+    if weight.fixed_size or size == most:
+        return float(np.partition(gain, -most)[-most])
+    return float(weight.size_prior[size] - weight.size_prior[size + 1])

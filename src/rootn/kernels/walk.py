@@ -1,0 +1,209 @@
+"""The subset sampler's moves.
+
+The main move offers the set one column, drawn from a fixed proposal, and then draws which column
+of the enlarged set to hand back, if any. That is a Gibbs step on (set, spare column), so it adds,
+drops and swaps without a rejection, at a cost that does not depend on the number of candidates.
+"""
+
+import math
+
+from rootn.arrays import Floats, Ints
+from rootn.kernels.gains import TINY, score_now, score_without
+from rootn.kernels.jit import inner_kernel, kernel
+from rootn.kernels.sweep import RESPONSES, add, drop, rebuild
+
+FIT_NUMBERS = 5
+RECORDS_PER_REBUILD = 32
+# Dropping a member this collinear leaves rounding error worth clearing at once.
+RISKY_INFLATION = 1e4
+
+
+@inner_kernel
+def _find(members: Ints, size: int, j: int) -> int:
+    for m in range(size):
+        if members[m] == j:
+            return m
+    return -1
+
+
+@inner_kernel
+def _hand_back(
+    shape: Floats,
+    size_prior: Floats,
+    table: Floats,
+    members: Ints,
+    size: int,
+    log_proposal: Floats,
+    uniform: float,
+    weights: Floats,
+) -> int:
+    """The position of the member that becomes the spare, or `size` for none."""
+    top = weights[size] = score_now(shape, table) + size_prior[size] + log_proposal[-1]
+    for m in range(size):
+        weight = score_without(shape, table, m) + size_prior[size - 1] + log_proposal[members[m]]
+        weights[m] = weight
+        top = max(top, weight)
+    total = 0.0
+    for m in range(size + 1):
+        if weights[m] - top > -36:
+            total += math.exp(weights[m] - top)
+        weights[m] = total
+    position = 0
+    while position < size and weights[position] <= uniform * total:
+        position += 1
+    return position
+
+
+@kernel
+def walk(
+    rows: Floats,
+    is_gram: bool,
+    cross: Floats,
+    totals: Floats,
+    shape: Floats,
+    size_prior: Floats,
+    log_proposal: Floats,
+    offers: Ints,
+    pairs: Ints,
+    uniforms: Floats,
+    table: Floats,
+    members: Ints,
+    size: int,
+    work: Floats,
+    sets: Ints,
+    coefficients: Floats,
+    fits: Floats,
+) -> int:
+    """Take a row of `offers` (-1 offers nothing) and a row of `pairs` for each record.
+
+    Records the members, the first response's coefficients, and in `fits` the three residual
+    cross-products, the log weight and the size. Returns the final size.
+    """
+    steps, flips = offers.shape[1], pairs.shape[1]
+    for record in range(len(offers)):
+        stale = record % RECORDS_PER_REBUILD == 0
+        for step in range(steps + flips):
+            if stale:
+                size = rebuild(rows, is_gram, cross, totals, table, members, size, work)
+                stale = False
+            uniform = uniforms[record, step]
+            if step >= steps:
+                pair = pairs[record, step - steps]
+                size = _flip_pair(
+                    rows,
+                    is_gram,
+                    cross,
+                    shape,
+                    size_prior,
+                    table,
+                    members,
+                    size,
+                    pair,
+                    uniform,
+                    work,
+                )
+                continue
+            j = offers[record, step]
+            if j >= 0:
+                if _find(members, size, j) >= 0:
+                    continue
+                if not add(rows, is_gram, cross, table, members, size, j, work):
+                    continue
+                size += 1
+            spare = _hand_back(
+                shape, size_prior, table, members, size, log_proposal, uniform, work[0]
+            )
+            if spare < size:
+                stale = -table[RESPONSES + spare, RESPONSES + spare] > RISKY_INFLATION
+                drop(table, members, size, spare, work)
+                size -= 1
+        _record(
+            shape,
+            size_prior,
+            table,
+            members,
+            size,
+            sets[record],
+            coefficients[record],
+            fits[record],
+        )
+    return size
+
+
+@kernel
+def fit_sets(
+    rows: Floats,
+    is_gram: bool,
+    cross: Floats,
+    totals: Floats,
+    shape: Floats,
+    size_prior: Floats,
+    table: Floats,
+    members: Ints,
+    work: Floats,
+    sets: Ints,
+    coefficients: Floats,
+    fits: Floats,
+) -> None:
+    """Record each of the given sets as `walk` would."""
+    for at in range(len(sets)):
+        size = 0
+        for m in range(sets.shape[1]):
+            members[m] = sets[at, m]
+            size += sets[at, m] >= 0
+            sets[at, m] = -1
+        size = rebuild(rows, is_gram, cross, totals, table, members, size, work)
+        _record(shape, size_prior, table, members, size, sets[at], coefficients[at], fits[at])
+
+
+@inner_kernel
+def _record(
+    shape: Floats,
+    size_prior: Floats,
+    table: Floats,
+    members: Ints,
+    size: int,
+    chosen: Ints,
+    coefficients: Floats,
+    fit: Floats,
+) -> None:
+    for m in range(size):
+        chosen[m], coefficients[m] = members[m], table[0, RESPONSES + m]
+    fit[0], fit[1], fit[2] = table[0, 0], table[0, 1], table[1, 1]
+    fit[3], fit[4] = score_now(shape, table) + size_prior[size], size
+
+
+@inner_kernel
+def _flip_pair(
+    rows: Floats,
+    is_gram: bool,
+    cross: Floats,
+    shape: Floats,
+    size_prior: Floats,
+    table: Floats,
+    members: Ints,
+    size: int,
+    pair: Ints,
+    uniform: float,
+    work: Floats,
+) -> int:
+    """A Metropolis step that flips two columns at once; a refusal flips them back."""
+    needed = score_now(shape, table) + size_prior[size] + math.log(max(uniform, TINY))
+    first, second = pair[0], pair[1]
+    if _find(members, size, first) >= 0:  # add before dropping, so a move and its reverse agree
+        first, second = second, first
+    for turn in range(4):
+        if turn == 2 and score_now(shape, table) + size_prior[size] > needed:
+            break
+        j = first if turn == 0 or turn == 3 else second
+        position = _find(members, size, j)
+        if position >= 0:
+            drop(table, members, size, position, work)
+            size -= 1
+        elif add(rows, is_gram, cross, table, members, size, j, work):
+            size += 1
+        elif turn == 0:
+            break
+        else:  # the second column is in the span, so only the first is flipped back
+            needed = math.inf
+    return size
