@@ -1,0 +1,1 @@
+"""A slope in many tiny groups."""

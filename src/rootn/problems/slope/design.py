@@ -1,0 +1,187 @@
+"""The regressors, split into their group means and their deviations from those means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.data.controls import Controls
+from rootn.data.limits import require_memory
+from rootn.errors import InputError, listing
+from rootn.kernels.groups import Groups
+from rootn.kernels.whiten import DEPENDENT, orthonormal, whitener_of
+
+ROUNDING = 1e-20  # the share of a sum of squares that subtracting group means can leave behind
+COPIES = 4  # of the controls, at the peak
+
+
+class Split(NamedTuple):
+    """Variables, a row each, as deviations from their group means and as those means."""
+
+    deviations: Floats
+    means: Floats
+
+
+class Regressors(NamedTuple):
+    """The controls and then x, recombined so that their deviations are orthonormal.
+
+    The last is x less its fit on the controls, divided by `length`. `constants` are the group
+    means of the combinations of controls that do not vary within groups.
+    """
+
+    deviations: Floats
+    means: Floats
+    length: float
+    constants: Floats
+    notes: tuple[str, ...]
+
+
+def squares(rows: Floats) -> Floats:
+    return np.einsum("...i,...i->...", rows, rows)
+
+
+def split(values: Floats, groups: Groups) -> Split:
+    """Deviations that are rounding alone become exactly zero."""
+    deviations = np.subtract(values, values[:, :1], order="C")  # keeps digits far from zero
+    total = squares(deviations)
+    means = groups.means(deviations)
+    for row, mean in zip(deviations, means, strict=True):
+        row -= mean.take(groups.codes)
+    deviations[squares(deviations) <= ROUNDING * total] = 0
+    return Split(deviations, means)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    """All that does not depend on the outcome, computed when first needed and then kept."""
+
+    x: Floats
+    groups: Groups
+    controls: Controls | None = None
+    name: str = "x"
+
+    @cached_property
+    def regressors(self) -> Regressors:
+        x, means = split(self.x[None], self.groups)
+        if not x.any():
+            raise InputError(
+                f"{self.name} is constant within every group, so its slope cannot be told apart "
+                "from the group effects."
+            )
+        if self.controls is not None:
+            return self._with_controls(self.controls, x, means)
+        length = float(np.linalg.norm(x))
+        x /= length
+        means /= length
+        return Regressors(x, means, length, means[:0], ())
+
+    def _with_controls(self, controls: Controls, x: Floats, x_means: Floats) -> Regressors:
+        n, names = len(self.x), np.array(controls.dense_names)
+        require_memory(
+            COPIES * 8 * n * len(names), f"A fit of {n:,} rows on {len(names):,} controls"
+        )
+        deviations, means = split(controls.dense().T, self.groups)
+        lengths = np.sqrt(squares(deviations))
+        totals = np.sqrt(lengths**2 + means**2 @ self.groups.sizes)
+        units = np.where(lengths > 0, lengths, np.where(totals > 0, totals, 1))[:, None]
+        deviations /= units
+        means /= units
+        transform = whitener_of(deviations)
+        basis, basis_means = transform @ deviations, transform @ means
+
+        before, fit = squares(x), x @ basis.T
+        x -= fit @ basis
+        if squares(x) < DEPENDENT * before:
+            used = names[np.abs(fit @ transform)[0] > 1e-6 * np.sqrt(before)]
+            raise InputError(
+                f"Within groups, {self.name} is a combination of {listing(used.tolist())}, so "
+                "its slope cannot be told apart from theirs."
+            )
+        length = float(np.linalg.norm(x))
+        constants = means - (deviations @ basis.T) @ basis_means
+        constants *= units / np.where(totals > 0, totals, 1)[:, None]
+        return Regressors(
+            np.vstack([basis, x / length]),
+            np.vstack([basis_means, (x_means - fit @ basis_means) / length]),
+            length,
+            constants,
+            _idle_controls(controls, lengths, totals, len(basis)),
+        )
+
+    @property
+    def residual_freedom(self) -> int:
+        """The degrees of freedom left within groups."""
+        return len(self.x) - self.groups.count - len(self.regressors.deviations)
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The intercept and the controls that are constant within groups; see `extend`."""
+        intercept = np.full((1, self.groups.count), len(self.x) ** -0.5)
+        return np.vstack([intercept, self._beyond(intercept, self.regressors.constants)])
+
+    def extend(self, basis: Floats, means: Floats) -> Floats:
+        """What rows of group means add to `basis`: orthonormal, counting a group by its size."""
+        sizes = self.groups.sizes
+        totals = np.sqrt(1 + means**2 @ sizes)  # a regressor's deviations have length 1
+        return self._beyond(basis, means / totals[:, None])
+
+    def _beyond(self, basis: Floats, means: Floats) -> Floats:
+        if not len(means):
+            return means
+        roots = np.sqrt(self.groups.sizes)
+        rest = self.residuals(basis, means) * roots
+        return orthonormal(rest) / roots
+
+    def residuals(self, basis: Floats, means: Floats) -> Floats:
+        """Group means less their fit on an orthonormal `basis`."""
+        return means - (means * self.groups.sizes) @ basis.T @ basis
+
+    @cached_property
+    def by_size(self) -> SizeClasses:
+        counts = np.bincount(self.groups.sizes)
+        sizes = np.flatnonzero(counts)
+        compact = self.groups.sizes.astype(np.min_scalar_type(sizes[-1]))  # sorts in one pass
+        return SizeClasses(sizes.astype(float), counts[sizes], np.argsort(compact, kind="stable"))
+
+
+@dataclass(frozen=True, eq=False)
+class SizeClasses:
+    """The distinct group sizes, how many groups have each, and the groups in order of size."""
+
+    sizes: Floats
+    counts: Ints
+    order: Ints
+
+    def moments(self, means: Floats) -> Floats:
+        """For each size, the cross-products of the rows of `means` over its groups."""
+        cells = len(self.sizes) * len(means) ** 2
+        require_memory(16 * cells, f"A fit of {len(means):,} controls for each group size")
+        ordered = means.take(self.order, axis=1)
+        blocks = (ordered[:, a:b] for a, b in pairwise([0, *np.cumsum(self.counts)]))
+        return np.array([block @ block.T for block in blocks])
+
+
+def _idle_controls(
+    controls: Controls, lengths: Floats, totals: Floats, rank: int
+) -> tuple[str, ...]:
+    """Notes on the controls that add nothing within groups. Idle categories go unmentioned."""
+    count, names = len(controls.names), np.array(controls.names)
+    constant, absorbed = totals[:count] == 0, (lengths[:count] == 0) & (totals[:count] > 0)
+    notes = []
+    if constant.any():
+        notes.append(f"Constant, and so dropped: {listing(names[constant].tolist())}.")
+    if absorbed.any():
+        notes.append(
+            "Constant within groups, and so of use only in comparing groups: "
+            f"{listing(names[absorbed].tolist())}."
+        )
+    if (repeats := np.count_nonzero(lengths) - len(controls.categoricals) - rank) > 0:
+        notes.append(
+            f"Dropped within groups, as duplicates or combinations of other controls: {repeats}."
+        )
+    return tuple(notes)
