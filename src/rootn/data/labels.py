@@ -40,6 +40,13 @@ class Coded:
     def missing(self) -> Bools | None:
         return self.codes < 0 if self.codes.min(initial=0) < 0 else None
 
+    def with_unlabelled(self) -> Coded:
+        """The missing rows as a last level, None."""
+        if self.missing() is None:
+            return self
+        codes = np.where(self.codes < 0, len(self.levels), self.codes.astype(np.intp))
+        return Coded(self.name, codes, np.array([*self.levels, None], object), all_used=False)
+
     def finish(self, kept: Bools | None) -> Labels:
         codes, levels = self.codes if kept is None else self.codes[kept], self.levels
         if kept is not None or not self.all_used:
@@ -110,10 +117,15 @@ def _hashed(column: Any, name: str) -> Coded:
 
 
 def joint(parts: Sequence[Labels]) -> Labels:
-    """The groups of rows that agree in every part."""
+    """The groups of rows that agree in every part; a row that lacks one lacks them all."""
     if len(parts) == 1:
         return parts[0]
     groups = reduce(Groups.crossed, parts[1:], Groups(parts[0].codes, parts[0].count))
     words = [np.asarray(part.levels).astype(str)[groups.parents(part).codes] for part in parts]
     levels = reduce(lambda left, right: np.char.add(np.char.add(left, ", "), right), words)
-    return Labels(groups.codes, groups.count, ", ".join(part.name for part in parts), levels)
+    name, codes = ", ".join(part.name for part in parts), groups.codes
+    unlabelled = [part.codes == part.count - 1 for part in parts if part.levels[-1] is None]
+    if not unlabelled:
+        return Labels(codes, groups.count, name, levels)
+    codes = np.where(np.any(unlabelled, axis=0), -1, codes)
+    return Coded(name, codes, levels).with_unlabelled().finish(None)

@@ -71,7 +71,7 @@ def gather(
         rest: The matrix role that, when None, takes every column without a role.
         exclude: Names or patterns that the matrix roles leave out.
         separate: Label roles whose columns stay apart, in `Rows.parts`, such as stages.
-        optional_missing: Number roles that keep their NaN.
+        optional_missing: Roles whose missing rows stay: as NaN, or as a last level of None.
         weights: The number role that may not be negative, and whose zeros are left out.
     """
     numbers, matrices = _given(numbers), _given(matrices)
@@ -101,6 +101,8 @@ def gather(
         role: [encode(one, Place(name, index)) for name, one in parts]
         for role, parts in tags.items()
     }
+    for role in coded.keys() & set(optional_missing):
+        coded[role] = [one.with_unlabelled() for one in coded[role]]
     gaps = _gaps(Gaps(count), values, places, coded, raw, optional_missing)
     if index is not None:
         suspects.refuse_totals(values, raw, coded, Place("", index))

@@ -8,6 +8,7 @@ import csv
 import gzip
 import io
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -47,6 +48,7 @@ class _TextTable(TypedTable):
         self.skipped = _lines_used(lines, self.separator, header.row + 1)
         self.line_bytes = sum(map(len, lines)) / len(lines)
         self.width = _width(names, body)
+        self.first_row = next((row for row in body if any(row)), [])
         cells = islice(chain.from_iterable(body), CELLS_INSPECTED)
         decimal = file.decimal or decimal_mark(cells, doubt_points=self.separator == ";")
         super().__init__(file, named_columns(names[: self.width], body), decimal)
@@ -62,7 +64,10 @@ class _TextTable(TypedTable):
             table = self._parse_with_care(places, blank)
         columns = table.columns
         if any(pa.types.is_binary(kind) for kind in table.schema.types):
-            raise self.file.wrong_encoding()
+            if self.encoding == "cp1252" or self.file.encoding is not None:
+                raise self.file.wrong_encoding()
+            self.encoding = "cp1252"  # the first accent lay beyond the sample
+            return self.read(places)
         lines = np.arange(table.num_rows + len(blank)) + self.skipped + 1
         lines = np.delete(lines, np.array(blank, int) - self.skipped - 1)
         if len(lines) and self._holds_rows(columns[places.index(max(places))][-1].as_py()):
@@ -104,10 +109,19 @@ class _TextTable(TypedTable):
                 f"{row.expected_columns:,}: {row.text[:60]!r}. Mend or remove that line."
             ) from error
 
+    def _fractional(self, places: list[int]) -> dict[str, pa.DataType]:
+        """Columns that start with a fraction: telling Arrow spares it trying six other types."""
+        fraction = re.compile(rf"\s*-?\d+[{self.decimal or '.'}]\d+(e[-+]?\d+)?\s*")
+        cells, number = self.first_row, pa.float64()
+        return {
+            str(at): number for at in places if at < len(cells) and fraction.fullmatch(cells[at])
+        }
+
     def _parse(self, places: list[int], judge: Any = None) -> pa.Table:
+        block = int(min(max(2**21, 250 * self.line_bytes), 2**28))
         reading = pa.csv.ReadOptions(
-            use_threads=judge is None,
-            block_size=int(min(max(2**21, 1000 * self.line_bytes), 2**28)),
+            use_threads=judge is None and self._bytes() > block,
+            block_size=block,
             skip_rows=self.skipped,
             column_names=list(map(str, range(self.width))),
             encoding=self.encoding,
@@ -120,6 +134,7 @@ class _TextTable(TypedTable):
         )
         converting = pa.csv.ConvertOptions(
             include_columns=list(map(str, places)),
+            column_types=self._fractional(places) if judge is None else None,
             null_values=list(MISSING),
             strings_can_be_null=True,
             decimal_point=self.decimal or ".",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -76,6 +77,8 @@ def effect(
     treatments = _treatments(d, data is not None)
     if y is None or any(one is None for one in treatments.values()):
         raise InputError("Give both the outcome, y, and the treatment, d.")
+    if isinstance(y, str) and any(isinstance(one, str) and one == y for one in treatments.values()):
+        raise InputError(f"Column {y!r} cannot be both the outcome and a treatment.")
     rows = gather(
         data,
         numbers={"y": y, **treatments, "weights": weights},
@@ -100,8 +103,10 @@ def effect(
 def _treatments(d: Any, named: bool) -> Mapping[str, Any]:
     """A lone treatment has the role "d"; several have "d0", "d1" and so on."""
     listed = isinstance(d, list | tuple)
-    if listed and named and all(isinstance(one, str) for one in d) and len(set(d)) == len(d):
+    if listed and named and len(d) > 1 and all(isinstance(one, str) for one in d):
         columns = list(d)
+        if len(set(d)) < len(d):
+            raise InputError(f"The treatment {Counter(d).most_common(1)[0][0]!r} is given twice.")
     else:
         columns = label_columns(d, True)
     if not columns:
