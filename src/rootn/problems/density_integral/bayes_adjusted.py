@@ -24,7 +24,7 @@ from rootn.problems.density_integral.rounding import runs
 from rootn.problems.method import Request
 from rootn.result import Estimate
 
-CELLS_A_VALUE = 2
+CELLS_A_VALUE = 3
 FEWEST_CELLS_A_BIN = 8
 MOST_AMPLITUDE = 2.0
 NODES = 48
@@ -44,7 +44,7 @@ class DensityBayesAdjusted(DirichletPrior):
         concentration: The Dirichlet parameter of each bin.
         draws: The number of independent posterior draws.
         cells: The number of cells across the bulk, rounded so that the bins divide it; by
-            default about two for each value, where the values lie.
+            default about three for each value, where the values lie.
     """
 
     cells: int | None = None

@@ -7,16 +7,18 @@ from rootn.problems.density_integral.data import DensityData
 from rootn.problems.density_integral.histogram import Histogram
 
 FINEST_MATES = 0.25
-SIGNIFICANT = 3.0  # standard deviations by which finer bins must raise the estimate
+# Standard deviations by which finer bins must raise the integral to move the estimate, and to
+# move the upper limit's bins.
+SIGNIFICANT, SUSPICIOUS = 3.25, 2.5
 RUNGS_PAST_ROUGHNESS = 2
 
 
 class Choice(NamedTuple):
-    """The histograms that one estimate rests on, the coarsest first."""
+    """The histograms, coarsest first, and the places among them that an estimate rests on."""
 
-    base: Histogram  # full enough to estimate the density's power
-    chosen: Histogram  # where finer bins stop adding anything significant
-    fine: Histogram  # fine enough for the roughness that the data cannot show
+    rungs: list[Histogram]
+    chosen: int  # where finer bins stop adding anything significant
+    fine: int  # fine enough for the roughness that the data cannot show
     unresolved: bool  # whether the estimate was still rising at the finest bins
 
 
@@ -26,12 +28,12 @@ def smooth_mates(count: int) -> float:
 
 
 def rough_mates(count: int) -> float:
-    """Values to a bin at which 16 n^(2/3) bins span the bulk.
+    """Values to a bin at which 20 n^(2/3) bins span the bulk.
 
     Roughness on fewer bins may be too faint to detect and still cause bias. On more bins, with
     a Hölder exponent above 1/4, what is too faint to detect is also too faint to matter.
     """
-    return max(count ** (1 / 3) / 16, 0.5)
+    return max(count ** (1 / 3) / 20, 0.4)
 
 
 def ladder(data: DensityData) -> list[Histogram]:
@@ -44,26 +46,27 @@ def ladder(data: DensityData) -> list[Histogram]:
     return rungs[::-1]
 
 
-def choose(data: DensityData, least_mates: float = 0) -> Choice:
-    """Lepski's rule: go finer until no finer rung gives a significantly larger estimate."""
+def choose(data: DensityData) -> Choice:
+    """Lepski's rule: the coarsest rung that no finer one significantly exceeds."""
     n, rungs = data.nobs, ladder(data)
     finest = len(rungs) - 1
-    rough = [at for at in range(finest) if any(_rises(rungs[at], to, n) for to in rungs[at + 1 :])]
-    chosen = min(rough[-1] + RUNGS_PAST_ROUGHNESS, finest) if rough else 0
-    floor = sum(rung.width * n > rough_mates(n) * math.sqrt(2) for rung in rungs)
-    fine = min(max(floor, chosen + 1), finest)
-    base = next((rung for rung in rungs[chosen::-1] if rung.mates >= least_mates), rungs[0])
-    while base.mates < least_mates and len(base.cells) > 4:
-        base = base.merged()
-    return Choice(base, rungs[chosen], rungs[fine], finest - 1 in rough)
+    excess = [
+        max((_rise(rung, finer, n) for finer in rungs[at + 1 :]), default=0)
+        for at, rung in enumerate(rungs)
+    ]
+    chosen = next(at for at, rise in enumerate(excess) if rise < SIGNIFICANT)
+    unresolved = 0 < chosen == finest
+    # Some bias outlasts its significance. The rounding cells, though, show favoured digits.
+    if 0 < chosen < finest - bool(data.rounding):
+        chosen += 1
+    fine = sum(rung.width * n > rough_mates(n) * math.sqrt(2) for rung in rungs)
+    if excess[0] > SUSPICIOUS:
+        fine = max(fine, chosen) + RUNGS_PAST_ROUGHNESS
+    return Choice(rungs, chosen, min(fine, finest), unresolved)
 
 
-def rise_sd(coarse: Histogram, fine: Histogram, count: int) -> float:
-    """The noise in `fine.square - coarse.square` if the density is flat in the coarse bins."""
-    return math.sqrt(2 * coarse.square * (1 / fine.width - 1 / coarse.width)) / count
-
-
-def _rises(coarse: Histogram, fine: Histogram, count: int) -> bool:
+def _rise(coarse: Histogram, fine: Histogram, count: int) -> float:
+    """What the finer bins add, in the standard deviations of a density flat in the coarse ones."""
+    noise = math.sqrt(2 * coarse.square * (1 / fine.width - 1 / coarse.width)) / count
     one_pair = 2 / (fine.width * count**2)  # allows for the skew of a small count
-    rise = fine.square - coarse.square - one_pair
-    return rise > SIGNIFICANT * rise_sd(coarse, fine, count)
+    return (fine.square - coarse.square - one_pair) / noise if noise else 0.0

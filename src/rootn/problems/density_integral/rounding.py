@@ -9,6 +9,7 @@ from rootn.arrays import Floats, Ints
 from rootn.errors import InputError
 
 HEAPS_EXAMINED = 64
+CELLS_EXAMINED = 3000  # on each side of a heap
 FEWEST_CELLS = 3  # counted as one over the chance that two values tie
 
 
@@ -52,6 +53,8 @@ def rounding_of(ordered: Floats, name: str) -> Grid | None:
             "point mass has no density: leave those rows out, or measure them more finely."
         )
     step = _refined(step, np.diff(values[3 * sizes >= sizes[heap]]))
+    while (favoured := _favoured(np.round((values - values[heap]) / step), sizes)) > 1:
+        step *= favoured
     # Slightly off centre, so that values from a finer grid never lie on an edge.
     return Grid(step, float(values[heap]) - 0.499 * step)
 
@@ -76,3 +79,22 @@ def _refined(step: float, gaps: Floats) -> float:
     steps = np.round(gaps / step)
     on_grid = (steps >= 1) & (steps <= 4) & (np.abs(gaps / step - steps) < 0.15)
     return float(gaps[on_grid].sum() / steps[on_grid].sum()) if on_grid.any() else step
+
+
+def _favoured(cells: Floats, sizes: Ints) -> int:
+    """2, 3, 5 or 10 if cells that far apart stand above their neighbours, as ages do; else 1."""
+    near = np.abs(cells) <= CELLS_EXAMINED
+    counts = np.bincount((cells[near] - cells[near][0]).astype(int), sizes[near])
+    middle, sides = counts[1:-1], counts[:-2] + counts[2:]
+    places = np.flatnonzero(middle + sides >= 6)
+    if len(places) < 20:
+        return 1
+    # Clipped, so that it takes a pattern, not one peak or one edge.
+    peaks = np.clip((2 * middle - sides)[places] / np.sqrt(2 * (middle + sides)[places]), -3, 3)
+    peaks -= peaks.mean()
+    scores = {1: 5.0}
+    for period in (2, 3, 5, 10):
+        sums, cells_each = np.bincount(places % period, peaks), np.bincount(places % period)
+        # Next-but-one cells share a neighbour, which adds to the variance at period 2.
+        scores[period] = (sums / np.sqrt(cells_each + 1)).max() / (1.2 if period == 2 else 1)
+    return max(scores, key=scores.__getitem__)

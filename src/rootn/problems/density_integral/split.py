@@ -28,7 +28,11 @@ class Split(Binned):
 
     def integrate(self, data: DensityData, request: Request) -> Estimate:
         n = data.nobs
-        bins = Histogram.counted(data, self.bins) if self.bins else ladder.choose(data).fine
+        if self.bins is None:
+            choice = ladder.choose(data)
+            bins = choice.rungs[choice.fine]
+        else:
+            bins = Histogram.counted(data, self.bins)
         in_first = np.zeros(n)
         in_first[: n // 2] = 1
         request.rng.shuffle(in_first)

@@ -11,6 +11,7 @@ from scipy.special import poch
 from rootn.arrays import Floats
 from rootn.problems.density_integral.data import DensityData
 from rootn.problems.density_integral.histogram import Histogram
+from rootn.problems.density_integral.ladder import smooth_mates
 
 
 class Moments(NamedTuple):
@@ -49,34 +50,67 @@ def falling_factorials(data: DensityData, bins: Histogram) -> Terms:
     return Terms(bins.each(by_bin) * data.weights, bins.each(np.maximum(mates, 1)))
 
 
-def spacings(data: DensityData, x: Floats, reach: int) -> Terms:
-    """Unbiased for any power, from the length that holds `reach` values on each side.
+def whole_power(data: DensityData, rungs: list[Histogram]) -> Moments:
+    """On the last and finest of `rungs`. If its bins are too empty for the power, fuller ones
+    give the falling factorials, and it adds what it sees inside those."""
+    fine, degree = rungs[-1], data.power - 1
+    least = degree**2 if degree > 1 else 0
+    base = next((rung for rung in rungs[::-1] if rung.mates >= least), rungs[0])
+    while base.mates < least and len(base.cells) > 4:
+        base = base.merged()
+    terms = falling_factorials(data, base)
+    if base is fine:
+        return terms.moments(data.power)
+    heights = np.maximum(base.counts - 1, 1) / ((data.nobs - 1) * base.lengths)
+    return _expanded(data, terms.values, terms.values / base.each(heights), terms.values, fine)
+
+
+def fractional_power(data: DensityData, x: Floats, bins: Histogram, expand: bool) -> Moments:
+    """From spacings that hold about as many values as `bins` do.
 
     No function of a bin's count is unbiased for a fractional power, and the error is large in
-    the tails, where counts are small. But f times this length has a known beta distribution.
+    the tails, where counts are small. Spacings cannot be as fine as bins can; with `expand`,
+    the bins add what they see beyond them.
     """
-    n, degree = data.nobs, data.power - 1
+    degree, widest = data.power - 1, smooth_mates(data.nobs) / 4
+    least = min(math.ceil(2 * degree + 1), (data.nobs - 1) // 2)
+    reach = max(round(min(bins.mates / 2, widest)), least)
+    terms = _spacings(data, x, reach, degree)
+    terms = terms._replace(values=terms.values * data.weights)
+    if not expand or bins.mates > 1.5 * reach:
+        return terms.moments(data.power)
+    # From a wider window, so that it does not share the noise of what it multiplies
+    pilot = _spacings(data, x, min(max(round(2 * widest), 3 * reach), (len(x) - 1) // 2), 1).values
+    factor = np.maximum(pilot, 1 / smooth_mates(data.nobs)) ** (degree - 1) * data.weights
+    return _expanded(data, terms.values, factor, factor * _spacings(data, x, reach, 1).values, bins)
+
+
+def _spacings(data: DensityData, x: Floats, reach: int, degree: float) -> Terms:
+    """f^degree from the length that holds `reach` values on each side: f times that length has
+    a known beta distribution."""
+    n = len(x)
     lengths = np.append(x[reach:], np.full(reach, x[-1]))
     lengths -= np.append(np.full(reach, x[0]), x[:-reach])
-    gaps = np.arange(reach, 2 * reach + 1.0)
-    unbiasing = (poch(gaps - degree, degree) / poch(n + 1 - degree, degree)) ** (1 / degree)
-    place = np.minimum(np.minimum(np.arange(n), np.arange(n)[::-1]), reach)
-    resolution = np.spacing(np.abs(x))  # for the few ties that are not rounding
-    density = unbiasing[place] / (np.maximum(lengths, resolution) * data.height)
-    return Terms(density**degree * data.weights, gaps[place])
+    gaps = np.full(n, 2.0 * reach)
+    gaps[:reach] = gaps[: -reach - 1 : -1] = np.arange(reach, 2 * reach)
+    unbiasing = np.full(n, poch(2 * reach - degree, degree))
+    unbiasing[:reach] = unbiasing[: -reach - 1 : -1] = poch(gaps[:reach] - degree, degree)
+    if not lengths.all():  # a few ties that are not rounding
+        lengths[lengths == 0] = np.median(lengths)
+    unbiasing /= poch(n + 1 - degree, degree)
+    return Terms(unbiasing * (lengths * data.height) ** -degree, gaps)
 
 
-def refined(terms: Terms, coarse: Histogram, fine: Histogram, power: float) -> Moments:
-    """Add what finer bins see inside the coarse ones, to second order; exactly for power 2."""
-    if fine is coarse:
-        return terms.moments(power)
-    mates = fine.counts - 1
-    ratio = fine.each(mates / fine.lengths)
-    ratio *= coarse.each(coarse.lengths / np.maximum(coarse.counts - 1, 1))
-    alone = coarse.each(coarse.counts == 1)
-    ratio[alone] = 1
-    local = terms.values * ratio
-    gain, degree = local - terms.values, power - 1
+def _expanded(
+    data: DensityData, terms: Floats, factor: Floats, known: Floats, fine: Histogram
+) -> Moments:
+    """Expand the power to second order around the density behind `terms`.
+
+    `factor` estimates f^(power - 2) w, and `known` is the factor times that density.
+    """
+    mates, degree = fine.counts - 1, data.power - 1
+    local = factor * fine.each(mates / ((data.nobs - 1) * fine.lengths))
+    gain = local - known
     noise = degree**2 * float(local @ (local / fine.each(np.maximum(mates, 1)))) / len(local)
-    estimate = terms.values.mean() + power * degree / 2 * gain.mean()
-    return Moments.of(estimate, terms.values + degree * gain, noise, power)
+    estimate = terms.mean() + data.power * degree / 2 * gain.mean()
+    return Moments.of(estimate, terms + degree * gain, noise, data.power)

@@ -1,6 +1,5 @@
 """The U-statistic: count the values that share a bin."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +8,22 @@ from rootn.problems.density_integral import ladder
 from rootn.problems.density_integral.binned import Binned, binned_estimate, limits
 from rootn.problems.density_integral.data import DensityData
 from rootn.problems.density_integral.histogram import Histogram
-from rootn.problems.density_integral.terms import Terms, falling_factorials, refined, spacings
+from rootn.problems.density_integral.terms import (
+    Moments,
+    falling_factorials,
+    fractional_power,
+    whole_power,
+)
 from rootn.problems.method import Request
 from rootn.result import Estimate
 
 UNRESOLVED = (
     "The estimate was still rising at the finest bins, so the integral may be larger, or "
     "infinite. Repeated rows, a sharp spike or a density without bound would do that."
+)
+ROUNDED = (
+    "Rounding hides part of the integral, and the upper limit allows for that. If the density "
+    "ends sharply, giving its support narrows the interval."
 )
 
 
@@ -33,37 +41,31 @@ class UStatistic(Binned):
     name = "u-statistic"
 
     def integrate(self, data: DensityData, request: Request) -> Estimate:
-        power, level = data.power, request.level
+        level = request.level
+        x = None if data.power.is_integer() else data.unrounded(request.rng)
         if self.bins is not None:
             bins = Histogram.counted(data, self.bins)
-            terms = _terms(data, bins, bins.mates, request.rng)
-            return binned_estimate(data, terms.moments(power), bins, level)
-        choice = ladder.choose(data, 0 if power == 2 else 4 + (power - 1) ** 2)
-        window = min(choice.base.mates, ladder.smooth_mates(data.nobs) / 2)
-        terms = _terms(data, choice.base, window, request.rng)
-        moments = refined(terms, choice.base, choice.chosen, power)
-        fit = binned_estimate(data, moments, choice.chosen, level)
-        finely = refined(terms, choice.base, choice.fine, power)
+            if x is not None:
+                return binned_estimate(data, fractional_power(data, x, bins, True), bins, level)
+            terms = falling_factorials(data, bins)
+            return binned_estimate(data, terms.moments(data.power), bins, level)
+        rungs, chosen, fine, unresolved = ladder.choose(data)
+
+        def moments(rung: int) -> Moments:
+            if x is None:
+                return whole_power(data, rungs[: rung + 1])
+            return fractional_power(data, x, rungs[rung], expand=rung > 0)
+
+        fit = binned_estimate(data, moments(chosen), rungs[chosen], level)
+        finely = moments(fine)
         low, high = limits(data, finely, level, max(finely.estimate, fit.estimate))
-        hidden = _hidden_by_rounding(data, choice.fine) * float(np.abs(terms.values).mean())
-        signed = np.min(data.weights) < 0  # then binning may err either way
-        return replace(
-            fit,
-            ci=(
-                min(fit.ci[0], low) - hidden if signed else fit.ci[0],
-                max(fit.ci[1], high) + hidden,
-            ),
-            notes=(UNRESOLVED,)
-            if choice.unresolved and not _at_rounding(data, choice.fine)
-            else (),
-        )
-
-
-def _terms(data: DensityData, bins: Histogram, window: float, rng: np.random.Generator) -> Terms:
-    if data.power.is_integer():
-        return falling_factorials(data, bins)
-    reach = max(round(window / 2), math.ceil(2 * data.power - 1))
-    return spacings(data, data.unrounded(rng), min(reach, (data.nobs - 1) // 2))
+        hidden, notes = 0.0, [UNRESOLVED] * unresolved
+        if _at_rounding(data, rungs[fine]):
+            hidden = _hidden_by_rounding(data, rungs[fine]) * abs(fit.estimate)
+            notes = [ROUNDED] * (hidden > 2 * fit.stderr)
+        # With a weight of both signs, binning may err either way.
+        low = min(fit.ci[0], low) - hidden if np.min(data.weights) < 0 else fit.ci[0]
+        return replace(fit, ci=(low, max(fit.ci[1], high) + hidden), notes=tuple(notes))
 
 
 def _at_rounding(data: DensityData, bins: Histogram) -> bool:
@@ -76,11 +78,14 @@ def _at_rounding(data: DensityData, bins: Histogram) -> bool:
 def _hidden_by_rounding(data: DensityData, fine: Histogram) -> float:
     """The share of the integral that may lie inside the rounding cells.
 
-    It is twice what doubling the cells loses: six times the loss of a smooth density, and about
-    the loss at a jump in the middle of a cell.
+    Twice what doubling the cells loses is six times a smooth density's loss. And the outermost
+    cells may be only partly filled, at the height of their neighbours.
     """
-    if data.rounding is None or not _at_rounding(data, fine):
-        return 0.0
+    assert data.rounding is not None
     step, edge = data.rounding
     doubled = [Histogram.of(data, 2 * step, edge + shift).square for shift in (0, step)]
-    return data.power * (data.power - 1) * max(1 - sum(doubled) / 2 / fine.square, 0)
+    masses = fine.counts / data.nobs
+    heights = masses / fine.lengths
+    at_ends = masses[[0, -1]] @ np.maximum(heights[[1, -2]] - heights[[0, -1]], 0)
+    hidden = max(2 * fine.square - sum(doubled), 0) + float(at_ends)
+    return data.power * (data.power - 1) / 2 * hidden / fine.square
