@@ -9,7 +9,7 @@ from rootn.result import Estimate
 def weighted_sum(
     data: DataFile,
     *,
-    values: str,
+    x: str,
     stderr: str,
     weights: str | None = None,
     bounds: str | None = None,
@@ -20,14 +20,14 @@ def weighted_sum(
     """Estimate a weighted sum of bounded values that were measured with noise.
 
     Args:
-        values: The column of measurements. An empty cell is a term that was never observed.
+        x: The column of measurements. An empty cell is a term that was never observed.
         stderr: The column of their standard errors, or one number for all.
         weights: The column of weights, or one number for all. By default, 1.
         bounds: The column of bounds on the true values' size, or one number for all.
         method: minimax, truncated, clipped, bayes or bayes-adjusted.
     """
     stated = [_number_or_name(text) for text in (stderr, weights, bounds)]
-    return rootn.weighted_sum(values, *stated, data=data, method=method, level=level, rng=rng)
+    return rootn.weighted_sum(x, *stated, data=data, method=method, level=level, rng=rng)
 
 
 def _number_or_name(text: str | None) -> float | str | None:

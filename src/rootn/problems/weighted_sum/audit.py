@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rootn.arrays import Bools, Floats
+from rootn.arrays import Floats
 from rootn.kernels.normal import truncated_quantile
 from rootn.problems.weighted_sum.bayes import standardised
 from rootn.problems.weighted_sum.data import SumData
@@ -34,8 +34,8 @@ class TowardBounds(Direction):
     @property
     def bound(self) -> str:
         return (
-            "At strength 1 the values reach their bounds, or stop where a test along that very "
-            f"direction would put them {DETECTABLE:g} standard errors beyond these data."
+            "At strength 1 the values reach their bounds, or stop where a test for that very lean "
+            f"would put them {DETECTABLE:g} standard errors from these data."
         )
 
     def world(self, shape: Shape, strength: float) -> World:
@@ -50,21 +50,35 @@ class TowardBounds(Direction):
             f"bounds that {shape['side']} the sum, which these data cannot rule out"
         )
 
+    def shapes(self, rng: np.random.Generator) -> list[Shape]:
+        every = list(super().shapes(rng))
+        return [shape for shape in every if self._step(shape)[1] > 0] or every
+
     def _step(self, shape: Shape) -> tuple[Floats, float]:
         """The move to the bounds, and the share of it that the data allow."""
         x, stderr, weights, bounds = self.data.arrays
-        side = 1 if shape["side"] == "raise" else -1
-        moved: Bools = (
-            self.signal <= np.partition(self.signal, shape["terms"] - 1)[shape["terms"] - 1]
-        )
-        step = np.where(moved & (weights != 0), side * np.sign(weights) * bounds - self.fitted, 0)
+        last = shape["terms"] - 1
+        moved = self.signal <= np.partition(self.signal, last)[last]
+        sides = np.sign(weights) * moved * (1 if shape["side"] == "raise" else -1)
+        step = sides * bounds - np.abs(sides) * self.fitted
         seen = self.data.seen
-        visible, residual = step[seen] / stderr[seen], (x - self.fitted)[seen] / stderr[seen]
-        information = visible @ visible
-        if information == 0:
-            return step, 1.0
-        most = visible @ residual / information + DETECTABLE / np.sqrt(information)
-        return step, float(np.clip(most, 0, 1))
+        visible, residual = (step / stderr)[seen], ((x - self.fitted) / stderr)[seen]
+        return step, _allowed(visible, residual, (sides * np.minimum(self.signal, 1))[seen])
+
+
+def _allowed(step: Floats, residual: Floats, contrast: Floats) -> float:
+    """The largest share of `step` that passes two tests, with everything in standard errors.
+
+    The likelihood ratio notices a few large moves, and the `contrast` many small ones. The step
+    itself would be a biased contrast, since it starts from values fitted to the same noise.
+    """
+    information, shift = step @ step, contrast @ step
+    if not shift > 0:
+        return 1.0
+    best = step @ residual / information
+    by_likelihood = best + np.sqrt(best**2 + DETECTABLE**2 / information)
+    by_contrast = (contrast @ residual + DETECTABLE * np.linalg.norm(contrast)) / shift
+    return float(np.clip(min(by_likelihood, by_contrast), 0, 1))
 
 
 def direction(data: SumData, rng: np.random.Generator) -> Direction:
