@@ -99,6 +99,7 @@ def test_choosing_columns(frame, controls, options, expected):
 
 def test_a_series_takes_its_column_out_of_the_rest(frame):
     assert "y" not in controls_of(frame, y=np.exp(frame.y)).columns
+    assert controls_of(frame, "x1", d=frame.x1**2).columns == ["x1"]
 
 
 def test_a_formula_equals_products_made_by_hand(frame):

@@ -154,8 +154,8 @@ def surely_finite(values: Floats) -> bool:
         if values.flags.forc:
             flat = values.ravel("K")
             return bool(flat @ flat < LARGEST**2)
-        axes = list(range(values.ndim))
-        return bool(np.einsum(values, axes, values, axes, []) < LARGEST**2)
+        squares = np.einsum("i,i" if values.ndim == 1 else "ij,ij", values, values)
+        return bool(squares < LARGEST**2)
 
 
 def missing_cells(values: Floats, place: Place) -> Bools:

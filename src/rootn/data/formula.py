@@ -68,7 +68,7 @@ class Formula:
                 raise InputError(f"In a formula, spell {name!r} as its header does: {known!r}.")
         for position in set(positions).intersection(with_roles):
             raise InputError(
-                f"Column {table.names[position]!r} already has another role, "
+                f"Column {table.names[position]!r} already has another role or is excluded, "
                 "so it cannot also be in the formula."
             )
         return positions

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from rootn.data import cells
 from rootn.data.cells import Place, Text
 from rootn.data.controls import Controls, numbered, require_matrix
 from rootn.data.labels import Coded, encode, from_text
-from rootn.data.table import as_table, is_frame
+from rootn.data.table import as_table
 from rootn.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Matrix:
         if not cells.surely_finite(self.values):
             with np.errstate(all="ignore"):
                 squares = np.einsum("ij,ij->j", self.values, self.values)
-            for column in np.flatnonzero(~(squares < cells.LARGEST**2)):
+            for column in np.flatnonzero(~(squares < cells.LARGEST**2)).tolist():
                 name = self.names[column]
                 absent = cells.missing_cells(self.values[:, column], Place(name, index))
                 gone |= absent
@@ -59,26 +60,24 @@ class Matrix:
         return Controls(values, self.names, tuple(one.finish(kept) for one in self.categoricals))
 
 
-def from_value(value: Any, role: str) -> Matrix:
-    """Controls given as an array, a sparse matrix, a Series or a frame."""
-    if type(value) is not np.ndarray:
-        if hasattr(value, "to_frame") and not is_frame(value):
-            value = value.to_frame()
-        if is_frame(value) or isinstance(value, dict):
-            table = as_table(value)
-            return from_frame(*table.load(list(range(len(table.names)))), table.names)
-        if hasattr(value, "toarray"):
-            require_matrix(*value.shape)
-            value = value.astype(float).toarray()
+def from_array(value: Any, role: str) -> Matrix:
+    """Controls given as an array, a sparse matrix or a Series."""
+    if hasattr(value, "categories"):
+        value = import_module("pandas").Series(value)
+    if hasattr(value, "to_frame"):
+        table = as_table(value.to_frame())
+        return from_frame(*table.load([0]), [str(value.name or role)])
+    if hasattr(value, "toarray"):
+        require_matrix(*value.shape)
+        value = value.astype(float).toarray()
     array = cells.as_array(value, role)
     if array.ndim not in (1, 2):
         raise InputError(f"{role} must have rows and columns, not the shape {array.shape}.")
     array = array[:, None] if array.ndim == 1 else array
     names = numbered("x" if role in ("controls", "x") else role, array.shape[1])
     if not cells.is_numeric(array.dtype):
-        import pandas as pd
-
-        return from_frame(pd.DataFrame(array).infer_objects(), list(range(len(names))), names)
+        frame = import_module("pandas").DataFrame(array).infer_objects()
+        return from_frame(frame, list(range(len(names))), names)
     if array.dtype != float:
         require_matrix(*array.shape)
     return Matrix(np.asarray(array, float), names)

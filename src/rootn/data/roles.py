@@ -15,9 +15,8 @@ from rootn.data.cells import Place
 from rootn.data.controls import Controls
 from rootn.data.labels import Coded, Labels, encode, joint
 from rootn.data.missing import Gaps
-from rootn.data.selection import Choice, Selection, excluded, is_name, label_columns
-from rootn.data.table import as_table, is_frame, shared_index
-from rootn.errors import InputError
+from rootn.data.selection import Choice, label_columns
+from rootn.data.sources import Sources
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 
@@ -69,30 +68,23 @@ def gather(
         labels: The same, or a list of them, which is coded jointly.
         matrices: For each role an array, a frame, column names, patterns or a formula.
         rest: The matrix role that, when None, takes every column without a role.
-        exclude: Names or patterns that the matrix roles leave out.
+        exclude: Names or patterns that `rest` leaves out.
         separate: Label roles whose columns stay apart, in `Rows.parts`, such as stages.
         optional_missing: Roles whose missing rows stay: as NaN, or as a last level of None.
         weights: The number role that may not be negative, and whose zeros are left out.
     """
     numbers, matrices = _given(numbers), _given(matrices)
     label_parts = {
-        role: parts
+        role: each
         for role, value in _given(labels).items()
-        if (parts := label_columns(value, data is not None))
+        if (each := label_columns(value, data is not None))
     }
-    source = _Source(
-        None if data is None else Selection(data, numbers, label_parts, matrices, rest, exclude)
-    )
+    source = Sources(data, numbers, label_parts, matrices, rest, exclude)
     columns = {role: source.column(value, role) for role, value in numbers.items()}
     tags = {
         role: [source.column(one, role) for one in parts] for role, parts in label_parts.items()
     }
-    raw = {
-        role: source.matrix(matrices.get(role), role, exclude)
-        for role in {**matrices, **source.choices}
-    }
-    if exclude is not None and data is None and not any(map(is_frame, matrices.values())):
-        raise InputError("exclude needs named columns: pass data=, or the controls as a frame.")
+    raw = source.matrices()
     count, index = source.rows()
 
     places = {role: Place(name, index) for role, (name, _) in columns.items()}
@@ -160,76 +152,3 @@ def _gaps(
     for one in raw.values():
         gaps.add(*one.missing(index))
     return gaps
-
-
-class _Source:
-    """Fetches each role's values, and remembers them to check that their rows correspond."""
-
-    def __init__(self, selection: Selection | None) -> None:
-        self._selection = selection
-        self._lengths: dict[str, int] = {}
-        self._given: dict[str, Any] = {}
-        self.choices = {} if selection is None else selection.choices
-        self.notes: list[str] = []
-        if selection is not None and selection.in_use:
-            self._lengths["data"] = len(selection.frame)
-            self.notes = list(selection.table.notes)
-            if selection.table.indexed:
-                self._given["data"] = selection.frame
-
-    def _named(self, value: Any, role: str) -> Selection:
-        if self._selection is None:
-            raise InputError(f"{role} is {value!r}, a column's name, so pass the table as data=.")
-        return self._selection
-
-    def column(self, value: Any, role: str) -> tuple[str, Any]:
-        """A column's name and values."""
-        if is_name(value):
-            column = self._named(value, role).column(value)
-            return column.name, column
-        column = cells.as_column(value, role)
-        key = role if role not in self._lengths else f"another column of {role}"
-        self._lengths[key], self._given[key] = len(column), column
-        name = getattr(column, "name", None) or getattr(value, "name", None)
-        return name if isinstance(name, str) and name else role, column
-
-    def matrix(self, value: Any, role: str, exclude: Any) -> matrix.Matrix:
-        if role in self.choices:
-            selection, choice = self._named(value, role), self.choices[role]
-            if not choice.positions:
-                return matrix.Matrix(np.empty((self.rows()[0], 0)), ())
-            places, names = selection.locate(choice.positions)
-            declared = choice.formula.categorical if choice.formula else ()
-            return matrix.from_frame(selection.frame, places, names, declared)
-        self._given[role] = value
-        if is_frame(value) and self._selection is None and exclude is not None:
-            table = as_table(value)
-            positions = sorted(set(range(len(table.names))).difference(excluded(table, exclude)))
-            made = matrix.from_frame(*table.load(positions), [table.names[at] for at in positions])
-        elif isinstance(value, list | tuple) and not value:
-            made = matrix.Matrix(np.empty((self.rows()[0], 0)), ())
-        else:
-            if isinstance(value, str) or _lists_names(value, self.rows()[0]):
-                self._named(value, role)
-            made = matrix.from_value(value, role)
-        self._lengths[role] = len(made.values)
-        return made
-
-    def rows(self) -> tuple[int, Any]:
-        """The number of rows and their index, refusing roles that differ in either."""
-        if not self._lengths:
-            raise InputError("No data were given.")
-        (first, count), *others = self._lengths.items()
-        for name, length in others:
-            if length != count:
-                raise InputError(f"{first} has {count:,} rows, but {name} has {length:,}.")
-        if not count:
-            raise InputError("The data have no rows.")
-        index = shared_index(self._given)
-        if self._selection is not None and "data" in self._lengths:
-            index = self._selection.frame.index
-        return count, index
-
-
-def _lists_names(value: Any, rows: int) -> bool:
-    return isinstance(value, list | tuple) and isinstance(value[0], str) and len(value) != rows

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from rootn.data.formula import Formula
 
+MAY_BE_CONTROLS = ("weights", "probs")
 MOST_LABEL_COLUMNS = 20  # a longer list holds the labels themselves
 
 
@@ -32,6 +33,8 @@ def as_names(value: Any) -> list[Any] | None:
         return sorted(value, key=str)
     if getattr(value, "ndim", 0) == 1 and not hasattr(value, "iloc") and value.dtype.kind in "OU":
         value = value.tolist()  # such as frame.columns
+        if not all(map(is_name, value)) or len(set(value)) < len(value):
+            return None
     if isinstance(value, list | tuple | range) and all(map(is_name, value)):
         return list(value)
     return None
@@ -77,20 +80,33 @@ class Selection:
         singles = [*numbers.values(), *(part for parts in labels.values() for part in parts)]
         self.table: Table = as_table(data, [str(one) for one in singles if is_name(one)])
         self._singles = [self.table.position(one) for one in singles if is_name(one)]
-        self._numeric = self._claimed(numbers.values())
+        own = [one for role, one in numbers.items() if is_name(one) and role not in MAY_BE_CONTROLS]
+        self._numeric = self._claimed(own)
         self.unused = dict.fromkeys(range(len(self.table.names)))
         self.choices: dict[str, Choice] = {}
-        self._excluded = excluded(self.table, exclude)
-        self._use([*self._claimed(singles), *self._excluded])
-        for role in sorted(matrices, key=lambda role: role == rest):
-            if (names := as_names(matrices[role])) is not None:
-                self.choices[role] = self._choose(role, names)
-                if self.choices[role].formula is None:
-                    self._use(self.choices[role].positions)
-            elif is_frame(matrices[role]):
-                self._use(self._claimed(as_table(matrices[role]).names))
-        if rest is not None and rest not in matrices:
-            self.choices[rest] = Choice(list(self.unused), swept=True)
+        self._barred: set[int] = set()  # out of the matrices still to be chosen, even if named
+        self._excluded: list[int] = []
+        self._use(self._claimed(singles))
+        for role, value in matrices.items():
+            if role != rest:
+                self._add(role, value)
+        if rest is not None:
+            self._excluded = excluded(self.table, exclude)
+            self._bar(self._excluded)
+            self._add(rest, matrices.get(rest))
+
+    def _add(self, role: str, value: Any) -> None:
+        if value is None:
+            self.choices[role] = Choice(list(self.unused), swept=True)
+        elif (names := as_names(value)) is not None:
+            self.choices[role] = choice = self._choose(role, names)
+            self._bar(choice.positions if choice.formula is None else ())
+        elif is_frame(value):
+            self._use(self._claimed(as_table(value).names))
+
+    def _bar(self, positions: Sequence[int]) -> None:
+        self._barred.update(positions)
+        self._use(positions)
 
     def _claimed(self, values: Iterable[Any]) -> list[int]:
         """The columns that these name; a Series claims the column of its own name."""
@@ -108,7 +124,9 @@ class Selection:
             from rootn.data.formula import Formula
 
             formula = Formula.parse(names[0], [self.table.names[at] for at in self.unused])
-            return Choice(formula.positions(self.table, self._numeric), formula=formula)
+            return Choice(
+                formula.positions(self.table, [*self._numeric, *self._excluded]), formula=formula
+            )
         chosen = self.table.choose(names)
         for position in self._numeric:
             if chosen.get(position):
@@ -116,14 +134,10 @@ class Selection:
                     f"Column {self.table.names[position]!r} already has another role, "
                     f"so it cannot also be in {role}."
                 )
-        taken = {
-            *self._excluded,
-            *(at for one in self.choices.values() for at in one.positions if one.formula is None),
-        }
         positions = [
             at
             for at, outright in chosen.items()
-            if at in self.unused or (outright and at not in taken)
+            if at in self.unused or (outright and at not in self._barred)
         ]
         return Choice(positions, swept=not any(chosen.values()))
 

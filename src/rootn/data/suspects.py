@@ -16,6 +16,7 @@ from rootn.data.matrix import Matrix
 from rootn.errors import InputError, listing
 
 FEWEST_ROWS = 10  # with fewer, these patterns arise by chance
+UNIQUE_SHARE = 0.9
 _TOTAL = re.compile(
     r"(?i)\s*((grand|sub)[ -]?)?(totals?|totale?|sum|summe|gesamt|average|mean)\s*:?\s*"
 )
@@ -79,12 +80,13 @@ def identifiers(controls: Controls, values: Floats, swept: bool, notes: list[str
     rows = len(controls.values)
     if rows < FEWEST_ROWS:
         return controls
-    if swept and (found := _numbered(values, controls)):
+    sparse = [one.name for one in controls.categoricals if 0.6 < one.count / rows <= UNIQUE_SHARE]
+    if swept and (found := _numbered(values, controls) + sparse):
         notes.append(
             f"{listing(found)} may be an identifier or a row number, yet is used as a control. "
             "If so, exclude it."
         )
-    unique = [one.name for one in controls.categoricals if one.count > 0.95 * rows]
+    unique = [one.name for one in controls.categoricals if one.count / rows > UNIQUE_SHARE]
     if not unique:
         return controls
     if not swept:

@@ -89,7 +89,7 @@ class _TextTable(TypedTable):
 
     def _parse_with_care(self, places: list[int], blank: list[int]) -> pa.Table:
         """On one thread, where line numbers are known: skip blank lines, and name a ragged one."""
-        ragged = []
+        ragged: list[Any] = []
 
         def judge(row: Any) -> str:
             empty = not row.text.replace(self.separator, "").strip(' \t"\x1a')
