@@ -40,6 +40,10 @@ class Stage:
         """Each unit's sum of the rows' values."""
         return values if self.units is None else self.units.sums(values)
 
+    def unseen_part(self, totals: Floats) -> Floats:
+        """The units' totals, scaled by any finite-population correction of their own."""
+        return totals if self.unseen is None else totals * self.unseen
+
     def per_row(self, values: np.ndarray) -> np.ndarray:
         """Each row's value, from one for each unit."""
         return values if self.units is None else values[self.units.codes]

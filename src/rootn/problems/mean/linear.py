@@ -11,7 +11,8 @@ from rootn.errors import InputError
 from rootn.inference.intervals import t_estimate
 from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
 from rootn.problems.mean.design import Design
-from rootn.problems.mean.proportion import within_unit_interval
+from rootn.problems.mean.proportion import within_limits
+from rootn.problems.mean.skew import skewness, with_long_tail
 from rootn.problems.mean.variance import classic_variance, robust_variance
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -96,7 +97,7 @@ class LinearMethod(Method[MeanData]):
     def fit(self, data: MeanData, request: Request) -> Estimate:
         require_two_units(data)
         linear = self.linearise(data)
-        if not data.design.sampled:
+        if not linear.design.sampled:
             notes = (*linear.notes, "The whole population was seen, so there is no sampling error.")
             return t_estimate(linear.estimate, 0, request.level, notes=notes)
         dof: float = data.dof or data.design.dof
@@ -105,8 +106,10 @@ class LinearMethod(Method[MeanData]):
         else:
             variance, dof = linear.robust_variance()
         fit = t_estimate(linear.estimate, variance**0.5, request.level, dof, notes=linear.notes)
+        if request.errors == "robust" and not linear.centred:
+            fit = with_long_tail(fit, skewness(linear.scores, linear.design), dof)
         if data.binary:
-            return within_unit_interval(fit, dof, data, request)
+            return within_limits(fit, dof, data, request.errors == "robust", linear.centred)
         if not variance:
             raise no_spread(data)
         return fit

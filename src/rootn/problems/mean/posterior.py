@@ -21,7 +21,7 @@ from rootn.problems.mean.classes import FEWEST_ROWS, weight_classes
 from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
 from rootn.problems.mean.design import Design
 from rootn.problems.mean.linear import Linear, no_spread, require_two_units, weighted_mean
-from rootn.problems.mean.proportion import effective_count, few_units_penalty
+from rootn.problems.mean.proportion import effective_count, effective_units, few_units_penalty
 from rootn.problems.mean.variance import size_error
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -142,8 +142,7 @@ def _design_effect(mean: Linear, data: MeanData, level: float) -> tuple[float, f
     if not variance:
         if not data.binary:
             raise no_spread(data)
-        units = data.design.sampled[0].totals(mean.weights)
-        return effective_count(mean.weights) / effective_count(units), 1.0
+        return effective_count(mean.weights) / effective_units(mean.weights, data.design), 1.0
     independent = replace(mean, design=Design.with_replacement(data.nobs)).robust_variance()[0]
     clustered = data.design.sampled[0].units is not None
     return variance / independent, few_units_penalty(level, dof, data.nobs) if clustered else 1.0

@@ -7,7 +7,7 @@ from scipy.special import betaincinv
 from rootn.arrays import Floats
 from rootn.inference.intervals import t_quantile
 from rootn.problems.mean.data import MeanData
-from rootn.problems.method import Request
+from rootn.problems.mean.design import Design
 from rootn.result import Estimate
 
 
@@ -17,35 +17,47 @@ def effective_count(weights: Floats) -> float:
     return float(1 / (shares @ shares))
 
 
+def effective_units(weights: Floats, design: Design) -> float:
+    """Kish's effective number of the units that were sampled first."""
+    return effective_count((design.sampled or design.stages)[0].totals(weights))
+
+
 def few_units_penalty(level: float, dof: float, rows: int) -> float:
     """How much a variance must grow to allow for having `dof`, not rows - 1, degrees of freedom."""
     return max(t_quantile(level, dof) / t_quantile(level, max(rows - 1, 1)), 1) ** 2
 
 
-def within_unit_interval(fit: Estimate, dof: float, data: MeanData, request: Request) -> Estimate:
-    """The t interval of a proportion or a count, replaced by one that respects its limits."""
+def within_limits(fit: Estimate, dof: float, data: MeanData, robust: bool, ratio: bool) -> Estimate:
+    """The interval of a proportion or a count, made to respect its limits.
+
+    Unless the estimate is a `ratio`, its error includes that of the population's size, which a
+    binomial interval cannot describe; the given interval is then only moved up.
+    """
     size = (data.size or float(data.final_weights.sum())) if data.total else 1.0
-    share, variance = fit.estimate / size, (fit.stderr / size) ** 2
-    if data.y.min() == data.y.max() or not variance:
-        return _without_spread(fit, size, data)
-    low, high = fit.ci
-    if request.errors == "robust" and 0 < share < 1:
-        count = share * (1 - share) / variance / few_units_penalty(fit.level, dof, data.nobs)
-        exact = _clopper_pearson(share, count, fit.level)
-        low, high = size * exact[0], max(size * exact[1], high if data.total else 0)
+    share, (low, high) = fit.estimate / size, fit.ci
+    if data.y.min() == data.y.max() or not fit.stderr:
+        fit = _without_spread(fit, size, data)
+        low, high = (min(low, fit.ci[0]), max(high, fit.ci[1]))
+    elif robust and 0 < share < 1:
+        count = share * (1 - share) / (fit.stderr / size) ** 2
+        count /= few_units_penalty(fit.level, dof, data.nobs)
+        least, most = (size * end for end in _clopper_pearson(share, count, fit.level))
+        low, high = (least, most) if ratio else (max(low, least), max(high, most))
+        fit = replace(fit, pvalue=0.0)  # one success rules out a proportion of zero
     # Only negative weights, or Horvitz and Thompson's divisor, can put an estimate out of range.
-    high = high if data.total else min(high, max(share, 1))
-    return replace(fit, ci=(max(low, min(fit.estimate, 0)), high))
+    if data.size or not data.total:
+        high = min(high, max(fit.estimate, size))
+    return replace(fit, ci=(max(low, min(fit.estimate, 0.0)), high))
 
 
 def _without_spread(fit: Estimate, size: float, data: MeanData) -> Estimate:
     """Nothing shows how alike a cluster's rows are, so each cluster counts as one observation."""
-    count = effective_count(data.design.sampled[0].totals(data.weights))
-    low, high = _clopper_pearson(min(max(fit.estimate / size, 0), 1), count, fit.level)
-    low, high = size * low, size * high
-    if data.total:
-        low, high = max(min(low, fit.ci[0]), 0), max(high, fit.ci[1])
-    note = f"The outcome shows no spread; the interval is the exact one for {count:,.1f} trials."
+    count = effective_units(data.weights, data.design)
+    share = min(max(fit.estimate / size, 0), 1)
+    low, high = (size * end for end in _clopper_pearson(share, count, fit.level))
+    note = (
+        "The outcome shows no spread, so the interval is the binomial one, a trial for each unit."
+    )
     stderr = fit.stderr or (high - low) / (2 * t_quantile(fit.level))
     return replace(fit, ci=(low, high), stderr=stderr, notes=(*fit.notes, note))
 

@@ -15,7 +15,9 @@ MOST_LEVERAGE = 1 - 1e-6  # a unit that is fitted exactly has no residual to inf
 def classic_variance(scores: Floats, design: Design) -> float:
     """The linearised variance, as in R's survey."""
     return sum(
-        stratified_variance(_unseen(stage.totals(scores), stage), *_layout(stage))
+        stratified_variance(
+            stage.unseen_part(stage.totals(scores)), stage.strata, stage.factors, stage.drawn
+        )
         for stage in design.sampled
     )
 
@@ -52,26 +54,20 @@ def robust_variance(
 def _robust_stage(
     scores: Floats, shares: Floats, stage: Stage, centred: bool, absorbed: Floats | None
 ) -> tuple[float, float]:
-    strata, factors, drawn = _layout(stage)
-    totals = _unseen(stage.totals(scores), stage)
-    spreads = stage.totals(_unseen(shares, stage) ** 2)
-    leverages = np.minimum(stage.totals(shares), MOST_LEVERAGE) if centred else 0 * spreads
+    strata, drawn, shares = stage.strata, stage.drawn, stage.totals(shares)
+    totals = stage.unseen_part(stage.totals(scores))
+    # The working model has a cluster's rows move together. Taking them as independent gives too
+    # many degrees of freedom when clusters differ in size.
+    spreads = stage.unseen_part(shares) ** 2
+    leverages = np.minimum(shares, MOST_LEVERAGE) if centred else np.zeros(stage.count)
     # With units of equal weight this undoes the inflation, which leaves the exact t interval.
-    factors = factors * (1 - strata.sums(leverages) / drawn) ** 2
+    factors = stage.factors * (1 - strata.sums(leverages) / drawn) ** 2
     kept, freedom = 1 - leverages, 1.0
     if absorbed is not None:
         kept = np.maximum(kept - absorbed, 1 - MOST_LEVERAGE)
         freedom -= absorbed.sum() / stage.count
     variance = stratified_variance(totals / kept, strata, factors, drawn)
     return variance, max(freedom * stratified_dof(spreads, leverages, strata, factors, drawn), 1)
-
-
-def _layout(stage: Stage) -> tuple:
-    return stage.strata, stage.factors, stage.drawn
-
-
-def _unseen(values: Floats, stage: Stage) -> Floats:
-    return values if stage.unseen is None else values * stage.unseen
 
 
 def size_error(scores: Floats, weights: Floats, design: Design) -> tuple[float, float]:

@@ -1,0 +1,43 @@
+"""Allow for the skewness of a total, which a few large units give it (Hall, 1992)."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtr
+
+from rootn.arrays import Floats
+from rootn.inference.intervals import t_quantile
+from rootn.problems.mean.design import Design
+from rootn.result import Estimate
+
+
+def skewness(scores: Floats, design: Design) -> float:
+    """That of the sum of the scores, from the first stage that was sampled."""
+    stage = design.sampled[0]
+    totals, strata = stage.unseen_part(stage.totals(scores)), stage.strata
+    totals = totals / (np.abs(totals).max() or 1.0)  # so that cubes cannot overflow
+    means = strata.sums(totals) / stage.drawn
+    deviations, absent = totals - means[strata.codes], stage.drawn - strata.sizes
+    squares = deviations**2
+    second = stage.factors @ (strata.sums(squares) + absent * means**2)
+    third = stage.factors**1.5 @ (strata.sums(squares * deviations) - absent * means**3)
+    return float(third / second**1.5) if second > 0 else 0.0
+
+
+def with_long_tail(fit: Estimate, skew: float, dof: float) -> Estimate:
+    """The t interval, stretched on the side where the sample may have missed large units.
+
+    A sample that misses them errs towards the short tail and also underrates its own error. Hall's
+    cubic in the t statistic undoes that; the other end stays put, as the skewness is itself noisy.
+    """
+    if abs(skew) < 1e-6 or not fit.stderr:
+        return fit
+    side, a = np.sign(skew), abs(skew) / 3
+    reach = (1 - np.cbrt(1 - 3 * a * (t_quantile(fit.level, dof) + a / 2))) / a
+    end = float(fit.estimate + side * reach * fit.stderr)
+    to_zero = -side * fit.estimate / fit.stderr
+    pvalue = fit.pvalue
+    if to_zero > 0:
+        cubic = (1 - (1 - a * to_zero) ** 3) / (3 * a) - a / 2
+        pvalue = min(max(pvalue, float(2 * stdtr(dof, -cubic))), 1.0)
+    return replace(fit, ci=(min(fit.ci[0], end), max(fit.ci[1], end)), pvalue=pvalue)
