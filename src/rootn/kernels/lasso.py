@@ -12,7 +12,8 @@ from rootn.kernels.threads import map_threads
 TOLERANCE = 1e-10  # on the optimality conditions, relative to the target's length
 MOST_PASSES = 2000
 THREADED_CELLS = 1_000_000  # a smaller matrix is done before a thread wakes
-CELLS_PER_PIECE = 250_000
+SMALL_PRODUCT = 750_000  # BLAS multiplies blocks this small without first copying them
+BLOCKS_PER_PIECE = 16
 
 
 class Lassos:
@@ -82,7 +83,8 @@ class Lassos:
     def _descend(self, i: int, penalty: Floats, tolerance: float) -> None:
         size = int(self.sizes[i])
         if len(self._factors[i]) < size + 2 * BLOCK:
-            room = (size * 3 // 2 + 3 * BLOCK) | 1  # an odd stride spreads over the cache
+            most = max(min(self.x.shape), size)
+            room = (min(3 * size, most) + 3 * BLOCK) | 1  # an odd stride spreads over the cache
             factor = np.empty((room, room))
             factor[:size, :size] = self._factors[i][:size, :size]
             self._factors[i], self._active[i] = factor, np.resize(self._active[i], room)
@@ -91,12 +93,16 @@ class Lassos:
         self.sizes[i] = descend(*problem, *state, self._factors[i], self._active[i], size)
 
     def _refresh(self, problems: Ints) -> None:
-        weighted = self.weights[problems] * self.residuals[problems]
-        width = max(CELLS_PER_PIECE // self.x.shape[1], 16)
+        weighted = np.ascontiguousarray((self.weights[problems] * self.residuals[problems]).T)
+        block = max(SMALL_PRODUCT // max(weighted.size, 1), 16)
+        width = block * BLOCKS_PER_PIECE
 
         def piece(start: int) -> None:
-            columns = slice(start, start + width)
-            self.gradients[problems, columns] = (self.x[columns] @ weighted.T).T
+            rows = self.x[start : start + width]
+            whole = len(rows) - len(rows) % block
+            blocks = rows[:whole].reshape(-1, block, rows.shape[1]) @ weighted
+            products = np.concatenate([*blocks, rows[whole:] @ weighted])
+            self.gradients[problems, start : start + width] = products.T
 
         self._each(piece, range(0, len(self.x), width))
 

@@ -30,9 +30,17 @@ def _copy(source: Floats, target: Floats) -> None:
 
 
 @kernel
-def _subtract(target: Floats, multiple: float, source: Floats) -> None:
-    for i in range(len(target)):
-        target[i] -= multiple * source[i]
+def _subtract_fit(x: Floats, columns: Ints, coefficients: Floats, target: Floats) -> None:
+    """Four columns at a time, since memory serves several streams faster than one."""
+    whole = len(columns) - len(columns) % 4
+    for i in range(0, whole, 4):
+        j0, j1, j2, j3 = columns[i], columns[i + 1], columns[i + 2], columns[i + 3]
+        b0, b1, b2, b3 = coefficients[j0], coefficients[j1], coefficients[j2], coefficients[j3]
+        for t in range(len(target)):
+            target[t] -= b0 * x[j0, t] + b1 * x[j1, t] + b2 * x[j2, t] + b3 * x[j3, t]
+    for j in columns[whole:]:
+        for t in range(len(target)):
+            target[t] -= coefficients[j] * x[j, t]
 
 
 @kernel
@@ -47,9 +55,9 @@ def _weigh(vector: Floats, weights: Floats, free: Floats, weighted: Floats) -> N
 
 
 @kernel
-def _products(x: Floats, columns: Ints, vectors: Floats, count: int, out: Floats) -> None:
+def _products(x: Floats, columns: Ints, vectors: Floats, out: Floats) -> None:
     """out[a, i] = vectors[a]·x[columns[i]], in tiles of four by two that stay in registers."""
-    last = len(columns) - 1
+    last, count = len(columns) - 1, len(vectors)
     for i in range(0, last + 1, 4):
         i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         x0, x1, x2, x3 = x[columns[i]], x[columns[i1]], x[columns[i2]], x[columns[i3]]
@@ -67,13 +75,22 @@ def _products(x: Floats, columns: Ints, vectors: Floats, count: int, out: Floats
 
 
 @kernel
-def _eliminate(factor: Floats, first: int, stop: int, end: int, sides: Floats) -> None:
-    """Forward substitution by rows `first` to `stop` of the factor, on every row of `sides`."""
-    for i in range(first, stop):
-        row = factor[i, i + 1 : end]
+def _eliminate(factor: Floats, size: int, sides: Floats) -> None:
+    """Forward substitution on every row of `sides`, by four rows of the factor at a time."""
+    for first in range(0, size, 4):
+        stop = min(first + 4, size)
+        r0, r1 = factor[first, stop:size], factor[first + 1, stop:size]
+        r2, r3 = factor[first + 2, stop:size], factor[first + 3, stop:size]
         for a in range(len(sides)):
-            sides[a, i] /= factor[i, i]
-            _subtract(sides[a, i + 1 : end], sides[a, i], row)
+            side = sides[a]
+            for i in range(first, stop):
+                for above in range(first, i):
+                    side[i] -= side[above] * factor[above, i]
+                side[i] /= factor[i, i]
+            m0, m1, m2, m3 = side[first], side[first + 1], side[first + 2], side[first + 3]
+            rest = side[stop:size]
+            for t in range(len(rest)):
+                rest[t] -= m0 * r0[t] + m1 * r1[t] + m2 * r2[t] + m3 * r3[t]
 
 
 @kernel
@@ -128,7 +145,7 @@ def _enter(factor: Floats, active: Ints, size: int, count: int, sides: Floats) -
     the span of the others enters only alone, with a tiny pivot: the Newton step then runs along
     the flat direction until another column leaves.
     """
-    _eliminate(factor, 0, size, size, sides[: count + 1])
+    _eliminate(factor, size, sides[: count + 1])
     first = size
     for a in range(count):
         own = sides[a + 1]
@@ -159,6 +176,24 @@ def _near(gradient: Floats, penalty: Floats, signs: Floats) -> Ints:
             near[count] = j
             count += 1
     return near[:count]
+
+
+@kernel
+def _update(
+    x: Floats, watched: Ints, weighted: Floats, penalty: Floats, signs: Floats, gradient: Floats
+) -> None:
+    """The watched gradients after a Newton step, which leaves the active ones at their penalty."""
+    idle, count = np.empty(len(watched), np.int64), 0
+    for j in watched:
+        if signs[j] == 0:
+            idle[count] = j
+            count += 1
+        else:
+            gradient[j] = signs[j] * penalty[j]
+    products = np.empty((1, count))
+    _products(x, idle[:count], weighted[:1], products)
+    for i in range(count):
+        gradient[idle[i]] = products[0, i]
 
 
 @kernel
@@ -204,16 +239,18 @@ def descend(
     sides = np.empty((BLOCK + 1, len(factor)))
     for turn in range(ROUNDS):
         if turn > 0:
-            for j in watched:
-                gradient[j] = _dot(x[j], vectors[0]) if signs[j] == 0 else signs[j] * penalty[j]
-        count = _worst(watched, gradient, penalty, tolerance, signs, active[size:])
+            _update(x, watched, vectors, penalty, signs, gradient)
+        # The active columns meet a new penalty first, since most breaches then vanish.
+        count = 0
+        if turn > 0 or size == 0:
+            count = _worst(watched, gradient, penalty, tolerance, signs, active[size:])
         if turn > 0 and count == 0:
             break
         end = size + count
         for a in range(count):
             _copy(x[active[size + a]], residual)
             _weigh(residual, weights, free, vectors[a])
-        _products(x, active[:end], vectors, count, sides[1:])
+        _products(x, active[:end], vectors[:count], sides[1:])
         for i in range(end):
             j = active[i]
             sign = signs[j] if i < size else np.sign(gradient[j])
@@ -223,7 +260,6 @@ def descend(
             signs[j] = np.sign(gradient[j])
         size = _newton(factor, sides[0], active, grown, signs, coefficients)
         _copy(y, residual)
-        for j in active[:size]:
-            _subtract(residual, coefficients[j], x[j])
+        _subtract_fit(x, active[:size], coefficients, residual)
         _weigh(residual, weights, free, vectors[0])
     return size

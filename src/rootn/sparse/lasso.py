@@ -120,6 +120,6 @@ def _follow(
         for step, alpha in enumerate(alphas):
             lassos.solve(np.outer(alpha * trained, loadings))
             path[step] = lassos.coefficients[-1]
-            errors[step] = np.sum(lassos.residuals**2, axis=1, where=testing)
+            errors[step] = np.einsum("fn,fn->f", lassos.residuals**2, testing)
             report(step + 1)
     return path, errors[:, :-1] / tested[:-1]
