@@ -82,7 +82,8 @@ def from_text(text: Text, name: str, in_order: bool = False) -> Coded:
 
 def _from_numbers(values: np.ndarray, place: Place) -> Coded:
     if values.dtype.kind == "f":
-        if not surely_finite(values) and missing_cells(values.astype(float), place).any():
+        values = values.astype(float, copy=False)
+        if not surely_finite(values) and missing_cells(values, place).any():
             present = ~np.isnan(values)
             inner = _from_numbers(values[present], place)
             codes = np.full(len(values), -1)

@@ -104,7 +104,12 @@ class _Narwhals(Table):
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(type(value), "columns")
+    """A data frame of any library, or a numpy array with named fields."""
+    return hasattr(type(value), "columns") or _has_fields(value)
+
+
+def _has_fields(value: Any) -> bool:
+    return bool(getattr(getattr(value, "dtype", None), "names", None))
 
 
 def as_table(data: Any, wanted: Sequence[str] = ()) -> Table:
@@ -119,7 +124,7 @@ def as_table(data: Any, wanted: Sequence[str] = ()) -> Table:
         data = DataFile(data)
     if hasattr(data, "open_table"):
         return data.open_table(wanted)
-    if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
+    if isinstance(data, Mapping) or _has_fields(data):
         return _Pandas(_frame_of(data))
     import narwhals
 
