@@ -4,12 +4,17 @@ python benchmarks/mean_coverage.py [hard] [schools] [calibration] [audit] [--rep
 """
 
 import argparse
+import re
+import runpy
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import SHARED_DATA
+from scipy import stats
 
 import rootn
 from rootn.worlds import MissingPatients, UnequalSampling
@@ -130,8 +135,59 @@ def schools(reps):
         row(name, *cells[:2], f"{np.nanmedian(lengths[:, 0] / lengths[:, 1]):.2f}", cells[2])
 
 
+def calibration(reps):
+    """Simulation-based calibration, with the draws from the prior that the tests use."""
+    tests = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "mean" / "test_posterior.py"))
+    header("Method", "Outcome", "50% covers", "95% covers", "p-value of uniform ranks")
+    rng = np.random.default_rng(1)
+    for kind, binary in product((rootn.MeanBayes, rootn.MeanBayesAdjusted), (True, False)):
+        ranks = np.array([tests["from_the_prior"](kind, binary, 1000, rng) for _ in range(reps)])
+        covers = [f"{np.mean(abs(ranks - 0.5) < level / 2):.3f}" for level in (0.5, 0.95)]
+        pvalue = stats.kstest(ranks, "uniform").pvalue
+        row(f"`{kind.name}`", "0/1" if binary else "normal", *covers, f"{pvalue:.2f}")
+
+
+def named_world(y, weights, found):
+    """A finite population with the rates that an audit names, from which samples are drawn anew."""
+    patterns = {
+        "weight": weights,
+        "heaviest": weights > np.quantile(weights, 0.9),
+        "log weight": np.log(weights),
+    }
+    x = np.column_stack([np.ones(len(y)), *patterns.values()])
+    change = (
+        float(re.search(r"is (\S+) (higher|lower)", found.description)[1]) * found.shape["sign"]
+    )
+    pattern = np.asarray(patterns.get(found.shape["pattern"], x[:, 0]), float)
+    if np.ptp(pattern):
+        pattern = (pattern - pattern.mean()) / np.ptp(pattern)
+    members = np.repeat(np.arange(len(y)), np.rint(weights).astype(int))
+    rates = (x @ np.linalg.lstsq(x, y, rcond=None)[0] + change * pattern)[members]
+
+    def world(rng):
+        everyone = rng.random(len(members)) < rates
+        seen = rng.random(len(members)) < 1 / weights[members]
+        return (everyone[seen], 1 / weights[members][seen]), everyone.mean()
+
+    return world
+
+
+def audit(reps):
+    header("Data set", "Method", "fitted world", "worst found", "that world, simulated anew")
+    for seed, method in product(range(3), ("hajek", "bayes")):
+        y, weights = UnequalSampling(1000)(np.random.default_rng(seed)).arrays
+        fit = rootn.mean(y, probs=1 / weights, method=method)
+        found = rootn.audit(fit, reps=reps // 2, progress=False)
+        again = {method: lambda y, probs, method=method: rootn.mean(y, probs=probs, method=method)}
+        world = {"named": named_world(y, weights, found)}
+        anew = rootn.study(world, again, reps=reps, progress=False)["named", method]
+        worst = f"{found.worst_coverage:.3f} ± {found.worst_coverage_mcse:.3f}"
+        check = f"{anew.coverage:.3f} ± {anew.coverage_mcse:.3f}"
+        row(seed, f"`{method}`", f"{found.coverage:.3f}", worst, check)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hard, schools)}
+    parts = {part.__name__: part for part in (hard, schools, calibration, audit)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--reps", type=int, default=2000)

@@ -34,7 +34,7 @@ class Augmented(LinearMethod):
         rows = slice(None) if data.rows is None else data.rows
         values, shares = np.zeros((2, len(calibration.weights)))
         values[rows] = data.y if data.total else (data.y - mean) / size
-        shares[rows] = calibration.shares[rows]
+        shares[rows] = data.weights / data.weights.sum()
         residuals = calibration.residuals(values)
         if residuals @ residuals < ROUNDING * values.var() * len(values):
             residuals[:] = 0

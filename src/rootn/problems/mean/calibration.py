@@ -14,6 +14,7 @@ from rootn.errors import InputError, listing
 from rootn.problems.mean.design import Design
 
 COLLINEAR = 1e-12  # a squared spread this small, relative to the largest, is none
+MOST_ABSORBED = 0.95  # a unit that is fitted exactly cannot be left out
 MISMATCH = 1e-6  # in standard deviations of the covariates
 
 
@@ -33,12 +34,18 @@ class Calibration:
 
     @cached_property
     def leverages(self) -> tuple[Floats, ...]:
-        """For each sampled stage, the part of a shift in each unit that the covariates absorb."""
-        weighted = self.basis * self.shares
-        return tuple(
-            (stage.totals(weighted) ** 2).sum(axis=0) / stage.totals(self.shares)
-            for stage in self.design.sampled
-        )
+        """For each sampled stage, what the covariates absorb of a shift in each unit.
+
+        It is a part of what the intercept leaves.
+        """
+        weighted, parts = self.basis * self.shares, []
+        for stage in self.design.sampled:
+            shares = stage.totals(self.shares)
+            room = np.maximum(shares * (1 - shares), np.finfo(float).tiny)
+            parts.append(
+                np.minimum((stage.totals(weighted) ** 2).sum(axis=0) / room, MOST_ABSORBED)
+            )
+        return tuple(parts)
 
 
 def calibrate(

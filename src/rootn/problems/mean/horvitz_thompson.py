@@ -15,6 +15,6 @@ class HorvitzThompson(LinearMethod):
     def linearise(self, data: MeanData) -> Linear:
         if not data.total and data.size is None:
             return replace(Hajek().linearise(data), notes=(SIZE_UNKNOWN,))
-        scores = data.weights * data.y
-        total = Linear(float(scores.sum()), scores, data.weights, data.design, centred=False)
+        scores, shares = data.weights * data.y, data.weights / data.weights.sum()
+        total = Linear(float(scores.sum()), scores, shares, data.design, centred=False)
         return total if data.total or data.size is None else total.times(1 / data.size)

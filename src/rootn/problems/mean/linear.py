@@ -29,7 +29,7 @@ class Linear:
 
     estimate: float
     scores: Floats
-    weights: Floats
+    shares: Floats
     design: Design
     centred: bool = True
     absorbed: tuple[Floats, ...] = ()
@@ -41,7 +41,7 @@ class Linear:
     def robust_variance(self) -> tuple[float, float]:
         """The variance and its effective degrees of freedom."""
         variance, dof = robust_variance(
-            self.scores, self.weights, self.design, self.centred, self.absorbed
+            self.scores, self.shares, self.design, self.centred, self.absorbed
         )
         return self._beyond_rounding(variance), dof
 
@@ -58,7 +58,7 @@ def weighted_mean(y: Floats, weights: Floats, design: Design) -> Linear:
     offset = float(shares @ scores)
     scores -= offset
     scores *= shares
-    return Linear(y[0] + offset, scores, weights, design)
+    return Linear(y[0] + offset, scores, shares, design)
 
 
 def as_target(mean: Linear, data: MeanData) -> Linear:

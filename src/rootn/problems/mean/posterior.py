@@ -56,12 +56,11 @@ class PosteriorMethod(Method[MeanData]):
         require_two_units(data)
         if not data.design.sampled:
             raise InputError("The whole population was seen, so nothing is left for a posterior.")
-        weights = self.weights(data)
-        mean = weighted_mean(data.y, weights / weights.mean(), data.design)
+        mean = weighted_mean(data.y, self.weights(data), data.design)
         effect, penalty = _design_effect(mean, data, request.level)
-        classes = weight_classes(mean.weights)
+        classes = weight_classes(mean.shares)
         sampler = self._rate if data.binary else self._normal_mean
-        draws = sampler(data.y, mean.weights, classes, effect * penalty, request.rng)
+        draws = sampler(data.y, mean.shares, classes, effect * penalty, request.rng)
         if data.total:
             draws = _total(draws, mean, data, penalty, request.rng)
         return posterior_estimate(draws, request.level, {"design_effect": effect})
@@ -142,7 +141,7 @@ def _design_effect(mean: Linear, data: MeanData, level: float) -> tuple[float, f
     if not variance:
         if not data.binary:
             raise no_spread(data)
-        return effective_count(mean.weights) / effective_units(mean.weights, data.design), 1.0
+        return effective_count(mean.shares) / effective_units(mean.shares, data.design), 1.0
     independent = replace(mean, design=Design.with_replacement(data.nobs)).robust_variance()[0]
     clustered = data.design.sampled[0].units is not None
     return variance / independent, few_units_penalty(level, dof, data.nobs) if clustered else 1.0

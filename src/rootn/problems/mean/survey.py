@@ -31,6 +31,7 @@ class Survey:
     """`whole` holds every row, with NaN where the outcome is missing."""
 
     whole: MeanData
+    complete: bool  # no selected row lacks an outcome
     where: Bools | None
     by: Labels | None
 
@@ -51,6 +52,8 @@ class Survey:
         data = self.whole
         if rows is not None and len(rows) < data.nobs:
             data = _cut(data, rows)
+        if data.nobs and self.complete:
+            return data
         missing = np.isnan(data.y)
         if missing.all():
             raise InputError(f"The domain has no rows with a value of {data.target}.")
@@ -103,11 +106,11 @@ def read_survey(
     y, where, by = rows.numbers["y"], _where(rows), rows.labels.get("by")
     if by is not None and by.count > MOST_DOMAINS:
         raise InputError(f"{by.name} has {by.count:,} labels; the limit is {MOST_DOMAINS:,}.")
-    notes += _missing_outcomes(rows.names["y"], y if where is None else y[where], total)
+    missing = _missing_outcomes(rows.names["y"], y, where, total)
     whole = MeanData(
         target=rows.names["y"],
         facts=rows.facts,
-        notes=tuple(notes),
+        notes=(*notes, *missing),
         y=y,
         weights=weights,
         design=design,
@@ -116,7 +119,7 @@ def read_survey(
         size=known.size,
         calibration=calibration,
     )
-    return Survey(whole, where, by)
+    return Survey(whole, not missing, where, by)
 
 
 def _fpc_stages(fpc: Any) -> dict[str, Any]:
@@ -167,10 +170,11 @@ def _where(rows: Rows) -> Bools | None:
     return selected
 
 
-def _missing_outcomes(name: str, y: Floats, total: bool) -> list[str]:
+def _missing_outcomes(name: str, y: Floats, where: Bools | None, total: bool) -> list[str]:
     """The notes on rows without an outcome, refusing to lose most rows."""
-    gaps = Gaps(len(y))
-    gaps.add_column(name, np.isnan(y))
+    missing = np.isnan(y) if where is None else np.isnan(y)[where]
+    gaps = Gaps(len(missing))
+    gaps.add_column(name, missing)
     if gaps.kept() is None:
         return []
     return gaps.notes + ["The total covers only members whose outcome would be recorded."] * total

@@ -9,7 +9,9 @@ from rootn.arrays import Floats
 from rootn.inference.totals import stratified_dof, stratified_variance
 from rootn.problems.mean.design import Design, Stage
 
-MOST_LEVERAGE = 1 - 1e-6  # a unit that is fitted exactly has no residual to inflate
+MOST_LEVERAGE = 1 - 1e-12
+DOMINANT = 0.99  # a unit with more leverage is the whole variance, and rounding spoils the formula
+PLENTY_OF_FREEDOM = 3000  # beyond it, a rough count gives the t quantile to a part in 1000
 
 
 def classic_variance(scores: Floats, design: Design) -> float:
@@ -24,7 +26,7 @@ def classic_variance(scores: Floats, design: Design) -> float:
 
 def robust_variance(
     scores: Floats,
-    weights: Floats,
+    shares: Floats,
     design: Design,
     centred: bool = True,
     absorbed: Sequence[Floats] = (),
@@ -33,13 +35,12 @@ def robust_variance(
 
     Args:
         scores: Each row's term in the estimate's error.
-        weights: Each row's weight in the estimate, on any scale.
+        shares: Each row's part of the estimate's weight; they sum to 1.
         design: How the rows were drawn.
         centred: Whether the scores are residuals from the weighted mean, so that each unit's share
-            of the weight is its leverage.
-        absorbed: For each sampled stage, the further leverage that covariates give its units.
+            is its leverage.
+        absorbed: For each sampled stage, the part of each unit's residual that covariates absorb.
     """
-    shares = weights / weights.sum()
     parts = [
         _robust_stage(scores, shares, stage, centred, extra)
         for stage, extra in zip_longest(design.sampled, absorbed)
@@ -54,20 +55,37 @@ def robust_variance(
 def _robust_stage(
     scores: Floats, shares: Floats, stage: Stage, centred: bool, absorbed: Floats | None
 ) -> tuple[float, float]:
-    strata, drawn, shares = stage.strata, stage.drawn, stage.totals(shares)
-    totals = stage.unseen_part(stage.totals(scores))
-    # The working model has a cluster's rows move together. Taking them as independent gives too
-    # many degrees of freedom when clusters differ in size.
-    spreads = stage.unseen_part(shares) ** 2
-    leverages = np.minimum(shares, MOST_LEVERAGE) if centred else np.zeros(stage.count)
-    # With units of equal weight this undoes the inflation, which leaves the exact t interval.
-    factors = stage.factors * (1 - strata.sums(leverages) / drawn) ** 2
-    kept, freedom = 1 - leverages, 1.0
-    if absorbed is not None:
-        kept = np.maximum(kept - absorbed, 1 - MOST_LEVERAGE)
-        freedom -= absorbed.sum() / stage.count
-    variance = stratified_variance(totals / kept, strata, factors, drawn)
-    return variance, max(freedom * stratified_dof(spreads, leverages, strata, factors, drawn), 1)
+    shares, totals = stage.totals(shares), stage.unseen_part(stage.totals(scores))
+    leverages, factors, freedom = np.zeros(stage.count), stage.factors, 1.0
+    if centred:
+        leverages = shares if shares.max() < MOST_LEVERAGE else np.minimum(shares, MOST_LEVERAGE)
+        # With units of equal weight this undoes the inflation, which leaves the exact t interval.
+        factors = factors * (1 - stage.strata.sums(leverages) / stage.drawn) ** 2
+    if centred or absorbed is not None:
+        kept = 1 - leverages
+        if absorbed is not None:
+            kept *= 1 - absorbed
+            freedom -= absorbed.sum() / stage.count
+        totals = np.divide(totals, kept, out=kept)
+    variance = stratified_variance(totals, stage.strata, factors, stage.drawn)
+    return variance, max(freedom * _dof(shares, leverages, stage, factors), 1)
+
+
+def _dof(shares: Floats, leverages: Floats, stage: Stage, factors: Floats) -> float:
+    """Satterthwaite's, for a working model in which a cluster's rows move together.
+
+    Taking them as independent gives too many degrees of freedom when clusters differ in size.
+    """
+    spreads, strata = stage.unseen_part(shares) ** 2, stage.strata
+    if stage.count > PLENTY_OF_FREEDOM:
+        terms = spreads if strata.count == 1 else spreads * factors[strata.codes]
+        if squares := terms @ terms:
+            rough = terms.sum() ** 2 / squares * (1 - strata.count / stage.count)
+            if rough > PLENTY_OF_FREEDOM:
+                return float(rough)
+    if leverages.max() > DOMINANT:
+        return 1.0
+    return stratified_dof(spreads, leverages, strata, factors, stage.drawn)
 
 
 def size_error(scores: Floats, weights: Floats, design: Design) -> tuple[float, float]:
