@@ -48,3 +48,11 @@ def data_file(
         sheet: The Excel sheet. By default, the one that holds the columns.
     """
     return DataFile(file, separator=separator, decimal=decimal, encoding=encoding, sheet=sheet)
+
+
+def number_or_name(text: str | None) -> float | str | None:
+    """For an option that is one number for all rows, or else a column's name."""
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
