@@ -58,7 +58,7 @@ class DensityBayesAdjusted(DirichletPrior):
 
     def integrate(self, data: DensityData, request: Request) -> Estimate:
         rng, layout = request.rng, Layout(data, request.rng)
-        wanted = CELLS_A_VALUE * data.nobs * data.height * (layout.high - layout.low)
+        wanted = CELLS_A_VALUE * data.nobs * max(data.height * (layout.high - layout.low), 1)
         wanted = min(self.cells or wanted, layout.cells, 1e12)
         doublings = max(int(math.log2(min(wanted / FEWEST_CELLS_A_BIN, data.nobs, MOST_BINS))), 1)
         cells = _Cells(layout, 2**doublings * round(wanted / 2**doublings))

@@ -16,7 +16,6 @@ from rootn.result import Estimate
 BYTES_A_VALUE = 150
 FEWEST_VALUES = 10
 HIGHEST_POWER = 20
-LARGEST_VALUE = 1e150
 
 
 def density_integral(
@@ -63,7 +62,6 @@ def density_integral(
         raise InputError(f"Power {power:g} needs at least {fewest} values, not {rows.count}.")
     require_memory(BYTES_A_VALUE * rows.count, f"The density of {rows.count:,} values")
     rows.require("x", (low <= values) & (values <= high), f"the support is [{low:g}, {high:g}]")
-    rows.require("x", abs(values) <= LARGEST_VALUE, f"the largest allowed is {LARGEST_VALUE:g}")
     checked = DensityData(
         target=name,
         x=values,

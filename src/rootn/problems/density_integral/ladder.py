@@ -19,7 +19,7 @@ class Choice(NamedTuple):
     rungs: list[Histogram]
     chosen: int  # where finer bins stop adding anything significant
     fine: int  # fine enough for the roughness that the data cannot show
-    unresolved: bool  # whether the estimate was still rising at the finest bins
+    unresolved: bool  # whether the estimate was still rising at the finest bins, or rests on one
 
 
 def smooth_mates(count: int) -> float:
@@ -62,6 +62,7 @@ def choose(data: DensityData) -> Choice:
     fine = sum(rung.width * n > rough_mates(n) * math.sqrt(2) for rung in rungs)
     if excess[0] > SUSPICIOUS:
         fine = max(fine, chosen) + RUNGS_PAST_ROUGHNESS
+    unresolved |= _rests_on_one_bin(rungs[chosen], n)
     return Choice(rungs, chosen, min(fine, finest), unresolved)
 
 
@@ -70,3 +71,9 @@ def _rise(coarse: Histogram, fine: Histogram, count: int) -> float:
     noise = math.sqrt(2 * coarse.square * (1 / fine.width - 1 / coarse.width)) / count
     one_pair = 2 / (fine.width * count**2)  # allows for the skew of a small count
     return (fine.square - coarse.square - one_pair) / noise if noise else 0.0
+
+
+def _rests_on_one_bin(bins: Histogram, count: int) -> bool:
+    """Whether a bin with a small share of the values gives over a quarter of the integral."""
+    fullest = float(bins.counts.max())
+    return (fullest - 1) * fullest > bins.mates * max(count / 4, 4 * fullest)

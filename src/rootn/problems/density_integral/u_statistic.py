@@ -18,8 +18,8 @@ from rootn.problems.method import Request
 from rootn.result import Estimate
 
 UNRESOLVED = (
-    "The estimate was still rising at the finest bins, so the integral may be larger, or "
-    "infinite. Repeated rows, a sharp spike or a density without bound would do that."
+    "The bins do not resolve this density, so the integral may be larger, or infinite. Repeated "
+    "rows, a sharp spike or a density without bound would do that."
 )
 ROUNDED = (
     "Rounding hides part of the integral, and the upper limit allows for that. If the density "
@@ -57,15 +57,21 @@ class UStatistic(Binned):
             return fractional_power(data, x, rungs[rung], expand=rung > 0)
 
         fit = binned_estimate(data, moments(chosen), rungs[chosen], level)
-        finely = moments(fine)
-        low, high = limits(data, finely, level, max(finely.estimate, fit.estimate))
+        finer = [moments(fine)]
+        if chosen and x is None and data.power > 2:
+            # A high power of a spike is far more than its second-order expansion.
+            finer.append(falling_factorials(data, rungs[chosen]).moments(data.power))
+        # Below power 2, it is the pair count that is skewed, and it moves the integral less.
+        pairs = min(data.power * (data.power - 1) / 2, 1)
+        ends = [limits(data, one, level, pairs * max(one.estimate, fit.estimate)) for one in finer]
+        low, high = float(np.min([fit.ci, *ends])), float(np.max([fit.ci, *ends]))
         hidden, notes = 0.0, [UNRESOLVED] * unresolved
         if _at_rounding(data, rungs[fine]):
             hidden = _hidden_by_rounding(data, rungs[fine]) * abs(fit.estimate)
             notes = [ROUNDED] * (hidden > 2 * fit.stderr)
         # With a weight of both signs, binning may err either way.
-        low = min(fit.ci[0], low) - hidden if np.min(data.weights) < 0 else fit.ci[0]
-        return replace(fit, ci=(low, max(fit.ci[1], high) + hidden), notes=tuple(notes))
+        low = low - hidden if np.min(data.weights) < 0 else fit.ci[0]
+        return replace(fit, ci=(low, high + hidden), notes=tuple(notes))
 
 
 def _at_rounding(data: DensityData, bins: Histogram) -> bool:
