@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rootn.arrays import Floats
+from rootn.errors import InputError
 from rootn.inference.intervals import t_quantile
 from rootn.problems.mean.augmented import Augmented
 from rootn.problems.mean.data import MeanData
@@ -34,6 +35,8 @@ _WORDS = {
 
 
 def direction(data: MeanData, rng: np.random.Generator) -> Direction:
+    if not data.design.sampled:
+        raise InputError("The whole population was seen, so there is no interval to audit.")
     patterns = _patterns(data)
     fitted = fit_outcome(data, [one for name, one in patterns.items() if name != "level"])
     if data.binary:  # half a success and half a failure, so that no rate is certain
@@ -68,7 +71,9 @@ def _undetected(pattern: Floats, data: MeanData, fitted: Fitted) -> float:
     scores = pattern * (data.y - fitted.means) / (pattern @ pattern)
     variance = classic_variance(scores, data.design)
     if data.binary and data.y.min() == data.y.max():
-        variance = (pattern**2 @ (fitted.means * (1 - fitted.means))) / (pattern @ pattern) ** 2
+        variance = float(
+            pattern**2 @ (fitted.means * (1 - fitted.means)) / (pattern @ pattern) ** 2
+        )
     return t_quantile(0.95, data.design.dof) * variance**0.5
 
 
@@ -116,6 +121,12 @@ class Leaning(Direction):
                 f"{self._correlation(shape, strength):.2f} (fitted: {self.fitted.correlation:.2f})"
             )
         return words
+
+    def caveats(self, shape: Shape) -> tuple[str, ...]:
+        return (
+            "These worlds keep the sample's weights and clusters. They cannot show the harm of "
+            "rare units, much larger or heavier than any seen, that the sample missed.",
+        )
 
     def _slope(self, shape: Shape, strength: float) -> float:
         return shape["sign"] * strength * self.limits[shape["pattern"]]

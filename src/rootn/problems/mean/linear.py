@@ -6,14 +6,16 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
 from rootn.arrays import Floats
 from rootn.errors import InputError
 from rootn.inference.intervals import t_estimate
 from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
 from rootn.problems.mean.design import Design
-from rootn.problems.mean.proportion import within_limits
+from rootn.problems.mean.proportion import effective_count, within_limits
 from rootn.problems.mean.skew import skewness, with_long_tail
-from rootn.problems.mean.variance import classic_variance, robust_variance
+from rootn.problems.mean.variance import PLENTY_OF_FREEDOM, classic_variance, robust_variance
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
@@ -106,10 +108,21 @@ class LinearMethod(Method[MeanData]):
         else:
             variance, dof = linear.robust_variance()
         fit = t_estimate(linear.estimate, variance**0.5, request.level, dof, notes=linear.notes)
-        if request.errors == "robust" and not linear.centred:
-            fit = with_long_tail(fit, skewness(linear.scores, linear.design), dof)
+        if request.errors == "robust":
+            fit = _allowing_for_skew(fit, dof, linear, data)
         if data.binary:
             return within_limits(fit, dof, data, request.errors == "robust", linear.centred)
         if not variance:
             raise no_spread(data)
         return fit
+
+
+def _allowing_for_skew(fit: Estimate, dof: float, linear: Linear, data: MeanData) -> Estimate:
+    """In full for a total; for a mean, as far as unequal weights bring it, so t stays exact."""
+    if not linear.centred:
+        return with_long_tail(fit, skewness(linear.scores, linear.design), dof)
+    if data.binary or dof > PLENTY_OF_FREEDOM:
+        return fit
+    shares = linear.design.sampled[0].totals(linear.shares)
+    unequal = 1 - effective_count(shares) / np.count_nonzero(shares)
+    return with_long_tail(fit, unequal * skewness(linear.scores, linear.design), data.design.dof)

@@ -142,9 +142,8 @@ def _design_effect(mean: Linear, data: MeanData, level: float) -> tuple[float, f
         if not data.binary:
             raise no_spread(data)
         return effective_count(mean.shares) / effective_units(mean.shares, data.design), 1.0
-    independent = replace(mean, design=Design.with_replacement(data.nobs)).robust_variance()[0]
-    clustered = data.design.sampled[0].units is not None
-    return variance / independent, few_units_penalty(level, dof, data.nobs) if clustered else 1.0
+    independent, usual = replace(mean, design=Design.with_replacement(data.nobs)).robust_variance()
+    return variance / independent, few_units_penalty(level, dof, usual)
 
 
 def _total(

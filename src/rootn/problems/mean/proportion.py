@@ -22,9 +22,9 @@ def effective_units(weights: Floats, design: Design) -> float:
     return effective_count((design.sampled or design.stages)[0].totals(weights))
 
 
-def few_units_penalty(level: float, dof: float, rows: int) -> float:
-    """How much a variance must grow to allow for having `dof`, not rows - 1, degrees of freedom."""
-    return max(t_quantile(level, dof) / t_quantile(level, max(rows - 1, 1)), 1) ** 2
+def few_units_penalty(level: float, dof: float, usual: float) -> float:
+    """How much a variance must grow to allow for having fewer degrees of freedom than usual."""
+    return max(t_quantile(level, dof) / t_quantile(level, usual), 1) ** 2
 
 
 def within_limits(fit: Estimate, dof: float, data: MeanData, robust: bool, ratio: bool) -> Estimate:
@@ -40,14 +40,21 @@ def within_limits(fit: Estimate, dof: float, data: MeanData, robust: bool, ratio
         low, high = (min(low, fit.ci[0]), max(high, fit.ci[1]))
     elif robust and 0 < share < 1:
         count = share * (1 - share) / (fit.stderr / size) ** 2
-        count /= few_units_penalty(fit.level, dof, data.nobs)
-        least, most = (size * end for end in _clopper_pearson(share, count, fit.level))
+        count /= few_units_penalty(fit.level, dof, max(data.nobs - 1, 1))
+        ends = _clopper_pearson(share, count, fit.level, _unseen_weight(data))
+        least, most = (size * end for end in ends)
         low, high = (least, most) if ratio else (max(low, least), max(high, most))
         fit = replace(fit, pvalue=0.0)  # one success rules out a proportion of zero
     # Only negative weights, or Horvitz and Thompson's divisor, can put an estimate out of range.
     if data.size or not data.total:
         high = min(high, max(fit.estimate, size))
     return replace(fit, ci=(max(low, min(fit.estimate, 0.0)), high))
+
+
+def _unseen_weight(data: MeanData) -> float:
+    """The share of the weight that a typical unseen member would have had, if sampled."""
+    squares = (data.weights / data.weights.sum()) ** 2
+    return sum(float(squares @ stage.row_factors()) for stage in data.design.sampled)
 
 
 def _without_spread(fit: Estimate, size: float, data: MeanData) -> Estimate:
@@ -62,8 +69,22 @@ def _without_spread(fit: Estimate, size: float, data: MeanData) -> Estimate:
     return replace(fit, ci=(low, high), stderr=stderr, notes=(*fit.notes, note))
 
 
-def _clopper_pearson(share: float, count: float, level: float) -> tuple[float, float]:
-    successes, failures, tail = share * count, (1 - share) * count, (1 - level) / 2
-    low = betaincinv(successes, failures + 1, tail) if successes > 0 else 0.0
-    high = betaincinv(successes + 1, failures, 1 - tail) if failures > 0 else 1.0
-    return min(float(low), share), max(float(high), share)
+def _clopper_pearson(
+    share: float, count: float, level: float, heavy: float = 0.0
+) -> tuple[float, float]:
+    low = 1 - _upper_end(1 - share, count, level, heavy)
+    return min(low, share), _upper_end(share, count, level, heavy)
+
+
+def _upper_end(share: float, count: float, level: float, heavy: float) -> float:
+    """Clopper and Pearson's upper end imagines one more success; here it weighs at least `heavy`.
+
+    Otherwise a sample whose successes all happen to have small weights would seem too precise.
+    """
+    if share == 1:
+        return 1.0
+    extra = max(heavy * count, 1)
+    successes, squares = share * count + extra, share * count + extra**2
+    end = betaincinv(successes**2 / squares, (1 - share) * count, 0.5 + level / 2)
+    scale = squares / successes
+    return max(float(scale * end / (scale * end + 1 - end)), share)

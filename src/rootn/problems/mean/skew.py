@@ -1,4 +1,4 @@
-"""Allow for the skewness of a total, which a few large units give it (Hall, 1992)."""
+"""Allow for the skewness that a few large or heavy units give an estimate (Hall, 1992)."""
 
 from dataclasses import replace
 

@@ -58,7 +58,8 @@ def staged_design(
     stages: list[Stage] = []
     above: Groups | None = None
     reach: Floats | None = None
-    for layer, cluster, correction in zip_longest(strata, clusters or [None], corrections):
+    drawn_whole: Sequence[Labels | None] = clusters or [None]
+    for layer, cluster, correction in zip_longest(strata, drawn_whole, corrections):
         outer = _within(above, layer) or one_stratum(rows)
         units = None if cluster is None else _within(outer, cluster)
         if not stages and cluster is not None and units is not cluster:

@@ -56,7 +56,8 @@ def _robust_stage(
     scores: Floats, shares: Floats, stage: Stage, centred: bool, absorbed: Floats | None
 ) -> tuple[float, float]:
     shares, totals = stage.totals(shares), stage.unseen_part(stage.totals(scores))
-    leverages, factors, freedom = np.zeros(stage.count), stage.factors, 1.0
+    leverages: Floats = np.zeros(stage.count)
+    factors, freedom = stage.factors, 1.0
     if centred:
         leverages = shares if shares.max() < MOST_LEVERAGE else np.minimum(shares, MOST_LEVERAGE)
         # With units of equal weight this undoes the inflation, which leaves the exact t interval.

@@ -92,7 +92,7 @@ def _poisson_sample(
         rest = float(rng.binomial(unseen, means).sum())
     else:
         y = rng.normal(means[group], 0.5)
-        rest = rng.normal(unseen @ means, 0.5 * unseen.sum() ** 0.5)
+        rest = float(unseen @ means + 0.5 * unseen.sum() ** 0.5 * rng.standard_normal())
     design = Design.poisson(probs[group])
     data = MeanData(
         target="y", y=y, weights=1 / probs[group], design=design, binary=binary, size=size
