@@ -1,6 +1,7 @@
 import sys
 from types import ModuleType
 
+import numpy as np
 import pytest
 
 from rootn.simulate.fingerprint import fingerprint
@@ -10,14 +11,16 @@ import functools, threading
 from dataclasses import dataclass
 import numba, numpy as np, pandas as pd
 import helpers, rootn
+from scipy.stats import norm
 
 WIDTH = 1.96
 DESIGN = np.eye(3)
 FRAME = pd.DataFrame({"a": [1.5, 2.5], "b": ["u", "v"]})
 SETTINGS = {"trim": [0.1]}
 LOCK = threading.Lock()
-METHOD = rootn.worlds.SingletonGroups(100)
+WORLD = rootn.worlds.SingletonGroups(100)
 UNUSED = 1
+median = UNUSED
 
 @functools.cache
 def cached(k):
@@ -40,7 +43,7 @@ class Model:
 
 def make(offset, model):
     def procedure(x, power=15):
-        parts = [WIDTH * v for v in x], DESIGN, FRAME, SETTINGS, LOCK, METHOD
+        parts = [WIDTH * v for v in x], DESIGN, FRAME, SETTINGS, LOCK, WORLD, norm
         return parts, offset, cached(0), compiled, model.fit(x), model.lazy, helpers.extra(x)
     return procedure
 
@@ -64,7 +67,9 @@ def load(monkeypatch):
 def test_comments_caches_and_unused_names_change_nothing(load):
     used = load("UNUSED = 1", "# A remark.\n\nUNUSED = 2")
     used([1.0])
-    assert fingerprint(used) == fingerprint(load())
+    before = fingerprint(used)
+    np.random.random()  # noqa: NPY002
+    assert fingerprint(load()) == before
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import importlib
 import json
 import threading
 import weakref
@@ -77,6 +78,15 @@ def test_the_same_on_any_workers(random_study, monkeypatch):
     assert alone.equals(random_study().replicates())
 
 
+def test_workers_run_a_users_module_as_it_stands_here(tmp_path, monkeypatch):
+    (tmp_path / "own_analysis.py").write_text("HALF = 1\ndef interval(x): return -HALF, HALF")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("own_analysis")
+    for module.HALF in (1, 4):
+        found = rootn.study(normal, module.interval, reps=8, workers=2)
+        assert found["interval"].length == 2 * module.HALF
+
+
 def test_any_replicate_replays_alone(random_study):
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     study = random_study()
@@ -135,7 +145,7 @@ def test_progress_goes_to_standard_error(monkeypatch, capsys):
         (normal, "ols", {}, "needs a world from"),
         ("normal", shifted, {}, "A world is"),
         (lambda rng: rng.normal(size=3), shifted, {}, "arrays, truth"),
-        (lambda rng: (np.ones(3), np.ones(3)), shifted, {}, "truth"),
+        (lambda rng: (np.ones(3), np.ones(3)), shifted, {}, "truth has 3 values"),
         (normal, shifted, {"reps": 0}, "reps"),
         (normal, [shifted] * 99, {"reps": 10**9}, "memory"),
         (normal, shifted, {"workers": 0}, "workers"),

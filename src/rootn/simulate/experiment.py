@@ -45,7 +45,7 @@ class Experiment:
     def run(self, key: Any, replicates: range) -> Outcomes:
         """The outcomes in one world, a row a replicate and a column a procedure."""
         world = self.world(key)
-        rows = []
+        rows: list[tuple[Any, ...]] = []
         with isolated():
             for replicate in replicates:
                 data, truth = self.draw(world, replicate)
@@ -99,5 +99,10 @@ def _data_and_truth(drawn: Any) -> tuple[Data, float]:
         raise InputError("A world takes a generator and returns a Sample or (arrays, truth).")
     data, truth = drawn
     if not (isinstance(truth, float) and math.isfinite(truth)):
+        if np.size(truth) != 1:
+            raise InputError(
+                f"This world's truth has {np.size(truth):,} values, and a study scores one. Wrap "
+                "the world in a function that returns its arrays and the one number you want."
+            )
         truth = options.number("A world's truth, the second thing it returns,", truth)
     return data, truth

@@ -7,12 +7,13 @@ and the order of sets, which differ between runs of the same study.
 from __future__ import annotations
 
 import copyreg
+import dis
 import hashlib
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from types import CodeType, FunctionType, ModuleType
+from functools import cached_property, partial
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -71,38 +72,47 @@ def _parts(thing: Any) -> Iterable[Any]:
         return _function_parts(thing)
     if isinstance(thing, type):
         return _class_parts(thing)
+    if isinstance(thing, MethodType):
+        return thing.__func__, thing.__self__
+    if isinstance(thing, partial):
+        return thing.func, thing.args, thing.keywords
     return _instance_parts(thing)
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
     code = function.__code__
-    installed = _is_installed(function.__module__)
+    installed = is_installed(function.__module__)
     if installed:
         yield function.__module__, function.__qualname__
     if not _is_rootn(function.__module__):
         yield code, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         yield function.__defaults__, function.__kwdefaults__
-    names = sorted(_names_in(code))
     used = [_contents(cell) for cell in function.__closure__ or ()]
     if not installed:
-        used += [function.__globals__[name] for name in names if name in function.__globals__]
-    yield from _with_attributes(used, names)
+        used += _found(function.__globals__, _loaded(code, ("LOAD_GLOBAL", "LOAD_NAME")))
+    yield from _with_attributes(used, _loaded(code, ("LOAD_ATTR", "LOAD_METHOD")))
 
 
-def _with_attributes(values: list[Any], names: list[str]) -> list[Any]:
+def _with_attributes(values: list[Any], names: set[str]) -> list[Any]:
     """The values, and what the code may take from any of the user's modules among them."""
     modules: list[ModuleType] = []
     for value in values:  # grows as it goes, to follow package.module.function
         if isinstance(value, ModuleType) and value not in modules:
             modules.append(value)
-            if not _is_installed(value.__name__):
-                values += [vars(value)[name] for name in names if name in vars(value)]
+            if not is_installed(value.__name__):
+                values += _found(vars(value), names)
     return values
 
 
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(const) for const in code.co_consts if isinstance(const, CodeType))
-    return {name for name in code.co_names if not name.startswith("__")}.union(*inner)
+def _loaded(code: CodeType, operations: tuple[str, ...]) -> set[str]:
+    """The names that these operations load, here or in any function defined inside."""
+    inner = (_loaded(const, operations) for const in code.co_consts if isinstance(const, CodeType))
+    own = {step.argval for step in dis.get_instructions(code) if step.opname in operations}
+    return own.union(*inner)
+
+
+def _found(namespace: dict[str, Any], names: set[str]) -> list[Any]:
+    return [namespace[name] for name in sorted(names & namespace.keys()) if name[:2] != "__"]
 
 
 def _contents(cell: Any) -> Any:
@@ -115,7 +125,7 @@ def _contents(cell: Any) -> Any:
 def _class_parts(kind: type) -> Iterable[Any]:
     if _is_rootn(kind.__module__):
         return (kind.__qualname__,)  # its module is private and may move
-    if _is_installed(kind.__module__):
+    if is_installed(kind.__module__):
         return kind.__module__, kind.__qualname__
     members = [
         (name, member)
@@ -129,8 +139,11 @@ def _instance_parts(thing: Any) -> Iterable[Any]:
     kind = type(thing)
     if isinstance(thing, property | cached_property):
         return (thing.fget if isinstance(thing, property) else thing.func,)
-    if "__wrapped__" in getattr(thing, "__dict__", ()) or kind in (staticmethod, classmethod):
-        return kind, thing.__wrapped__  # a compiled or cached function
+    if thing is np.random.mtrand._rand:  # scipy's distributions hold it; each replicate seeds it
+        return (kind,)
+    wraps = "__wrapped__" in getattr(thing, "__dict__", ()) or kind in (staticmethod, classmethod)
+    if wraps and is_installed(kind.__module__):  # a compiled or cached function
+        return kind, thing.__wrapped__
     try:
         reducer = copyreg.dispatch_table.get(kind)
         recipe = reducer(thing) if reducer else thing.__reduce_ex__(4)
@@ -152,7 +165,7 @@ def _is_rootn(module: str | None) -> bool:
     return (module or "").partition(".")[0] == "rootn"
 
 
-def _is_installed(module: str | None) -> bool:
+def is_installed(module: str | None) -> bool:
     """Whether a module is a library's rather than the user's own."""
     if module in sys.builtin_module_names or _is_rootn(module):
         return True

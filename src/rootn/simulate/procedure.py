@@ -143,7 +143,7 @@ def _scalar(value: Any) -> float:
     return float(value if isinstance(value, float) else np.asarray(value, float).item())
 
 
-def _keyword_positions(function: Callable[..., Any]) -> dict[str, float]:
+def _keyword_positions(function: Any) -> dict[str, float]:
     """The place of each parameter that may be passed by name and that no `partial` has set."""
     try:
         parameters = inspect.signature(function).parameters.values()

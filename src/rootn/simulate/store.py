@@ -79,11 +79,15 @@ def _changes(kind: str, saved: dict[str, list[str]], asked: dict[str, list[str]]
     ]
 
 
-def write_description(folder: Path, description: Description) -> None:
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+
+
+def write_description(folder: Path, description: Description) -> None:
+    make_folder(folder)
     with whole_file(folder / DESCRIPTION) as draft:
         draft.write_text(json.dumps({"format": FORMAT} | asdict(description), indent=2) + "\n")
 

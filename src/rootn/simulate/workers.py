@@ -9,13 +9,15 @@ import time
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from rootn.errors import InputError
 from rootn.simulate.experiment import Experiment
+from rootn.simulate.fingerprint import is_installed
 from rootn.simulate.scores import Outcomes
 
 
@@ -50,13 +52,28 @@ def run_batch(experiment: Experiment, batch: Batch) -> Done:
 
 
 def packed(experiment: Experiment) -> bytes:
-    """The experiment as bytes, lambdas and closures included."""
+    """The experiment as bytes, with the user's own code as it stands in this process."""
     import cloudpickle
 
+    # A worker that imported the user's modules itself would miss a reload or a changed setting.
+    # Only if their globals cannot be pickled is it left to do so.
+    with suppress(Exception), ExitStack() as registered:
+        for name in set(sys.modules) - cloudpickle.list_registry_pickle_by_value():
+            module = sys.modules[name]
+            if _is_users_source(name, module):
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(experiment)
     try:
         return cloudpickle.dumps(experiment)
     except Exception as error:
         raise _unsendable(error) from error
+
+
+def _is_users_source(name: str, module: object) -> bool:
+    own = vars(module) if type(module) is ModuleType else {}
+    is_source = own.get("__name__") == name and str(own.get("__file__")).endswith(".py")
+    return is_source and not is_installed(name)
 
 
 def unpacked(payload: bytes) -> Experiment:

@@ -15,7 +15,9 @@ def draw(result: Estimate, ax: Axes) -> None:
         forest.draw(Estimates(title=title, rows={result.method: result}), ax)
     else:
         low, high = np.quantile(result.draws, [0.001, 0.999])
-        heights, *_ = ax.hist(result.draws, 50, range=(low, high), density=True, color=ORANGE, alpha=0.35)
+        heights, *_ = ax.hist(
+            result.draws, 50, range=(low, high), density=True, color=ORANGE, alpha=0.35
+        )
         below = -0.05 * float(np.max(heights))
         ax.hlines(below, *result.ci, ORANGE, linewidth=2)
         ax.plot(result.estimate, below, "s", color=ORANGE)
