@@ -17,7 +17,7 @@ def smooth_prior(rng):
 
 
 def rough_prior(rng):
-    bins, amplitude = rng.choice([2, 4, 8]), rng.uniform(0, 2)
+    bins, amplitude = rng.choice([2, 4, 8]), 2 * rng.random() ** 0.75
     inside = rng.dirichlet(np.full(64 // bins, amplitude**-2), bins)
     return (rng.dirichlet(np.full(bins, 0.5))[:, None] * inside).ravel()
 
@@ -54,7 +54,9 @@ def test_the_adjusted_posterior_mean_equals_the_sum_over_its_models():
             shape, total = inside + alpha, totals + alpha.sum()
             inner = special.gammaln(shape).sum() - 64 * special.gammaln(alpha[0])
             inner += (special.gammaln(alpha.sum()) - special.gammaln(total)).sum()
-            log_weights.append(outer + special.gammaln(totals + 1).sum() + inner)
+            log_weights.append(
+                outer + special.gammaln(totals + 1).sum() + inner + np.log(amplitude) / 3
+            )
             means.append(64 * squares @ ((shape * (shape + 1)).sum(axis=1) / total / (total + 1)))
     method = rootn.DensityBayesAdjusted(cells=64, draws=50_000)
     fit = rootn.density_integral(x, support=UNIT, method=method)

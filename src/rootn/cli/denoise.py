@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import rootn
-from rootn.cli.options import Level
+from rootn.cli.options import Level, number_or_name
 from rootn.data.files import DataFile
 from rootn.errors import InputError
 
@@ -33,18 +33,11 @@ def denoise(
     """
     slab: Any = prior
     if scale is not None:
-        slab = (rootn.Normal if prior == "normal" else rootn.Laplace)(_number_or_word(scale))
+        slab = (rootn.Normal if prior == "normal" else rootn.Laplace)(number_or_name(scale))
     chosen: Any = method
     if threshold is not None or decay is not None:
         if method != "soft":
             raise InputError("--threshold and --decay belong to --method soft.")
-        chosen = rootn.Soft(_number_or_word(threshold or "decay"), decay)
-    noise = None if stderr == "estimate" else _number_or_word(stderr)
+        chosen = rootn.Soft(number_or_name(threshold or "decay"), decay)
+    noise = None if stderr == "estimate" else number_or_name(stderr)
     return rootn.denoise(x, noise, data=data, prior=slab, method=chosen, level=level)
-
-
-def _number_or_word(text: str) -> Any:
-    try:
-        return float(text)
-    except ValueError:
-        return text

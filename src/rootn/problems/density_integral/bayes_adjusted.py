@@ -27,6 +27,8 @@ from rootn.result import Estimate
 CELLS_A_VALUE = 3
 FEWEST_CELLS_A_BIN = 8
 MOST_AMPLITUDE = 2.0
+# At 0 the prior shrinks faint roughness away; at 1 it sees roughness in smooth densities.
+AMPLITUDE_EXPONENT = 1 / 3
 NODES = 48
 NEGLIGIBLE = 12.0
 
@@ -37,8 +39,8 @@ class DensityBayesAdjusted(DirichletPrior):
 
     Each bin of a Dirichlet histogram with 2, 4, 8, ... bins is cut into cells, more in all than
     there are values. Within a bin the cells' masses are Dirichlet(1 / amplitude²), and the
-    amplitude is uniform from 0 to 2. No one cell can be estimated, but the amplitude can, at
-    the root-n rate, and the integral needs nothing more.
+    amplitude's density grows as its cube root from 0 to 2. No one cell can be estimated, but the
+    squared amplitude can, at the root-n rate, and the integral needs nothing more.
 
     Attributes:
         concentration: The Dirichlet parameter of each bin.
@@ -175,6 +177,7 @@ def _posterior(models: list[_Model]) -> tuple[Floats, Floats]:
         alpha = amplitudes**-2
         evidence = np.array([model.log_evidence(alpha) for model in models])
         evidence += _log_rising(alpha, cells.sizes) @ cells.repeats
+        evidence += AMPLITUDE_EXPONENT * np.log(amplitudes)
         alive = np.flatnonzero(evidence.max(axis=0) > evidence.max() - NEGLIGIBLE)
         if alive[-1] - alive[0] > NODES // 2:
             return amplitudes, evidence

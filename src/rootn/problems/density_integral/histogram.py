@@ -56,8 +56,8 @@ class Histogram:
 
     def merged(self) -> Histogram:
         """The histogram with its bins joined in pairs."""
-        cells = np.floor(self.cells / 2)
-        firsts = runs(cells)
+        cells = self.cells * 0.5
+        firsts = runs(np.floor(cells, out=cells))
         ends = self.ends[0] / 2, self.ends[1] / 2
         return Histogram(2 * self.width, cells[firsts[:-1]], self.starts[firsts], ends)
 
@@ -69,15 +69,24 @@ class Histogram:
     def lengths(self) -> Floats:
         """Each occupied bin's width, with the outermost cut off at the ends of the support."""
         lengths = np.full(len(self.cells), self.width)
-        lengths[0] *= 1 - np.clip(self.ends[0] - self.cells[0], 0, 1 - 1e-6)
-        lengths[-1] -= self.width * (1 - np.clip(self.ends[1] - self.cells[-1], 1e-6, 1))
+        lengths[[0, -1]] = self._outer_lengths()
         return lengths
+
+    def _outer_lengths(self) -> list[float]:
+        low, high = self.ends
+        inside = (min(high - cell, 1) - max(low - cell, 0) for cell in self.cells[[0, -1]].tolist())
+        return [self.width * max(share, 1e-6) for share in inside]
 
     @cached_property
     def square(self) -> float:
         """The U-statistic for the integral of the squared density."""
         counts, n = self.counts, int(self.starts[-1])
-        return float(counts @ ((counts - 1) / self.lengths)) / (n * (n - 1))
+        total = (counts @ counts - n) / self.width
+        for at, length in dict(
+            zip((0, len(counts) - 1), self._outer_lengths(), strict=True)
+        ).items():
+            total += counts[at] * (counts[at] - 1) * (1 / length - 1 / self.width)
+        return float(total) / (n * (n - 1))
 
     @property
     def mates(self) -> float:
@@ -87,3 +96,9 @@ class Histogram:
     def each(self, by_bin: Floats) -> Floats:
         """For each ordered value, its bin's entry."""
         return np.repeat(by_bin, np.diff(self.starts))
+
+    def sums(self, by_value: Floats | float) -> Floats:
+        """For each bin, the sum over its values."""
+        if isinstance(by_value, float):
+            return self.counts * by_value
+        return np.add.reduceat(by_value, self.starts[:-1])

@@ -3,7 +3,7 @@
 from rootn.problems.density_integral.binned import Binned, binned_estimate
 from rootn.problems.density_integral.data import DensityData
 from rootn.problems.density_integral.histogram import Histogram
-from rootn.problems.density_integral.terms import Terms
+from rootn.problems.density_integral.terms import by_bin
 from rootn.problems.method import Request
 from rootn.result import Estimate
 
@@ -24,5 +24,5 @@ class PlugIn(Binned):
         else:
             bins = Histogram.counted(data, self.bins)
         heights = bins.counts / (data.nobs * bins.lengths)
-        terms = Terms(bins.each(heights ** (data.power - 1)) * data.weights, bins.each(bins.counts))
-        return binned_estimate(data, terms.moments(data.power), bins, request.level)
+        moments = by_bin(data, bins, heights ** (data.power - 1), bins.counts)
+        return binned_estimate(data, moments, bins, request.level)

@@ -36,12 +36,12 @@ class Split(Binned):
         in_first = np.zeros(n)
         in_first[: n // 2] = 1
         request.rng.shuffle(in_first)
-        counts, firsts = bins.counts, np.add.reduceat(in_first, bins.starts[:-1])
+        counts, firsts = bins.counts, bins.sums(in_first)
         one, two = firsts / (n // 2), (counts - firsts) / (n - n // 2)
         # The last term is the 2M/n, written so that empty bins and unbounded data need no care.
         by_bin = 2 * one * two - one**2 / 2 - two**2 / 2 + 2 * counts / n**2
-        estimate = float(np.sum(bins.each(by_bin / (counts * bins.lengths)) * data.weights))
-        terms = falling_factorials(data, bins)
-        counting = 2 * float(terms.values @ (terms.values / terms.support)) / n**2
-        stderr = math.sqrt(terms.moments(2).stderr ** 2 + 9 * counting)
+        lengths = bins.lengths
+        estimate = float(by_bin / (counts * lengths) @ bins.sums(data.weights))
+        counting = 2 * ((counts - 1) / lengths**2 @ bins.sums(data.weights**2)) / n**4
+        stderr = math.sqrt(falling_factorials(data, bins).stderr ** 2 + 9 * counting)
         return binned_estimate(data, Moments(estimate, stderr), bins, request.level)

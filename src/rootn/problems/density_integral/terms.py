@@ -21,33 +21,39 @@ class Moments(NamedTuple):
     stderr: float
 
     @classmethod
-    def of(cls, estimate: float, terms: Floats, noise: float, power: float) -> Moments:
-        """`noise` is the part of the terms' variance that comes from counting.
+    def of(cls, data: DensityData, estimate: float, spread: float, noise: float) -> Moments:
+        """`spread` is the terms' variance, and `noise` the mean of term² / values it rests on.
 
-        A pair of values shows in the terms of both, so the jackknife counts that part twice.
+        A pair of values shows in the terms of both, so the jackknife counts that noise twice.
         """
-        variance = max(float(terms.var(ddof=1)) - noise / 2, noise / 2)
-        return cls(float(estimate), power * math.sqrt(variance / len(terms)))
+        counting = (data.power - 1) ** 2 * noise / 2
+        variance = max(spread - counting, counting) / (data.nobs - 1)
+        return cls(float(estimate), data.power * math.sqrt(variance))
 
 
-class Terms(NamedTuple):
-    """A term for each ordered value, and how many other values each rests on."""
+def by_bin(data: DensityData, bins: Histogram, terms: Floats, rests_on: Floats) -> Moments:
+    """When the values in a bin share one term, apart from their weights."""
+    mean = terms @ bins.sums(data.weights) / data.nobs
+    squares = bins.sums(data.weights**2)
+    squares *= terms
+    squares *= terms
+    spread = squares.sum() / data.nobs - mean**2
+    return Moments.of(
+        data, mean, spread, np.divide(squares, rests_on, out=squares).sum() / data.nobs
+    )
 
-    values: Floats
-    support: Floats
 
-    def moments(self, power: float) -> Moments:
-        noise = (power - 1) ** 2 * float(self.values @ (self.values / self.support))
-        return Moments.of(self.values.mean(), self.values, noise / len(self.values), power)
-
-
-def falling_factorials(data: DensityData, bins: Histogram) -> Terms:
+def falling_factorials(data: DensityData, bins: Histogram) -> Moments:
     """Unbiased for a density that is flat within bins, if the power is whole."""
+    return by_bin(data, bins, _falling(data, bins), np.maximum(bins.counts - 1, 1))
+
+
+def _falling(data: DensityData, bins: Histogram) -> Floats:
     mates, lengths = bins.counts - 1, bins.lengths
-    by_bin = mates / ((data.nobs - 1) * lengths)
+    terms = mates / lengths / (data.nobs - 1)
     for taken in range(1, int(data.power) - 1):
-        by_bin *= np.maximum(mates - taken, 0) / ((data.nobs - 1 - taken) * lengths)
-    return Terms(bins.each(by_bin) * data.weights, bins.each(np.maximum(mates, 1)))
+        terms *= np.maximum(mates - taken, 0) / ((data.nobs - 1 - taken) * lengths)
+    return terms
 
 
 def whole_power(data: DensityData, rungs: list[Histogram]) -> Moments:
@@ -58,11 +64,11 @@ def whole_power(data: DensityData, rungs: list[Histogram]) -> Moments:
     base = next((rung for rung in rungs[::-1] if rung.mates >= least), rungs[0])
     while base.mates < least and len(base.cells) > 4:
         base = base.merged()
-    terms = falling_factorials(data, base)
     if base is fine:
-        return terms.moments(data.power)
+        return falling_factorials(data, base)
+    terms = base.each(_falling(data, base)) * data.weights
     heights = np.maximum(base.counts - 1, 1) / ((data.nobs - 1) * base.lengths)
-    return _expanded(data, terms.values, terms.values / base.each(heights), terms.values, fine)
+    return _expanded(data, terms, terms / base.each(heights), terms, fine)
 
 
 def fractional_power(data: DensityData, x: Floats, bins: Histogram, expand: bool) -> Moments:
@@ -76,29 +82,35 @@ def fractional_power(data: DensityData, x: Floats, bins: Histogram, expand: bool
     least = min(math.ceil(2 * degree + 1), (data.nobs - 1) // 2)
     reach = max(round(min(bins.mates / 2, widest)), least)
     terms = _spacings(data, x, reach, degree)
-    terms = terms._replace(values=terms.values * data.weights)
+    terms *= data.weights
     if not expand or bins.mates > 1.5 * reach:
-        return terms.moments(data.power)
+        mean, square = terms.mean(), terms @ terms / len(x)
+        return Moments.of(data, mean, square - mean**2, square / (2 * reach))
     # From a wider window, so that it does not share the noise of what it multiplies
-    pilot = _spacings(data, x, min(max(round(2 * widest), 3 * reach), (len(x) - 1) // 2), 1).values
-    factor = np.maximum(pilot, 1 / smooth_mates(data.nobs)) ** (degree - 1) * data.weights
-    return _expanded(data, terms.values, factor, factor * _spacings(data, x, reach, 1).values, bins)
+    factor = _spacings(data, x, min(max(round(2 * widest), 3 * reach), (len(x) - 1) // 2), 1)
+    np.maximum(factor, 1 / smooth_mates(data.nobs), out=factor)
+    factor **= degree - 1
+    factor *= data.weights
+    known = _spacings(data, x, reach, 1)
+    return _expanded(data, terms, factor, np.multiply(known, factor, out=known), bins)
 
 
-def _spacings(data: DensityData, x: Floats, reach: int, degree: float) -> Terms:
+def _spacings(data: DensityData, x: Floats, reach: int, degree: float) -> Floats:
     """f^degree from the length that holds `reach` values on each side: f times that length has
     a known beta distribution."""
-    n = len(x)
     lengths = np.append(x[reach:], np.full(reach, x[-1]))
-    lengths -= np.append(np.full(reach, x[0]), x[:-reach])
-    gaps = np.full(n, 2.0 * reach)
-    gaps[:reach] = gaps[: -reach - 1 : -1] = np.arange(reach, 2 * reach)
-    unbiasing = np.full(n, poch(2 * reach - degree, degree))
-    unbiasing[:reach] = unbiasing[: -reach - 1 : -1] = poch(gaps[:reach] - degree, degree)
+    lengths[:reach] -= x[0]
+    lengths[reach:] -= x[:-reach]
     if not lengths.all():  # a few ties that are not rounding
         lengths[lengths == 0] = np.median(lengths)
-    unbiasing /= poch(n + 1 - degree, degree)
-    return Terms(unbiasing * (lengths * data.height) ** -degree, gaps)
+    gaps = np.arange(reach, 2 * reach + 1)
+    unbiasing = poch(gaps - degree, degree) / poch(len(x) + 1 - degree, degree)
+    lengths *= data.height
+    terms = np.power(lengths, -degree, out=lengths)
+    terms[reach:-reach] *= unbiasing[-1]
+    terms[:reach] *= unbiasing[:-1]
+    terms[-reach:] *= unbiasing[-2::-1]
+    return terms
 
 
 def _expanded(
@@ -106,11 +118,15 @@ def _expanded(
 ) -> Moments:
     """Expand the power to second order around the density behind `terms`.
 
-    `factor` estimates f^(power - 2) w, and `known` is the factor times that density.
+    `factor` estimates f^(power - 2) w, and is overwritten; `known` is it times that density.
     """
     mates, degree = fine.counts - 1, data.power - 1
-    local = factor * fine.each(mates / ((data.nobs - 1) * fine.lengths))
-    gain = local - known
-    noise = degree**2 * float(local @ (local / fine.each(np.maximum(mates, 1)))) / len(local)
+    factor /= fine.each(fine.lengths * (data.nobs - 1))
+    local = fine.each(mates)
+    local *= factor
+    noise = local @ factor / len(local)
+    gain = np.subtract(local, known, out=local)
     estimate = terms.mean() + data.power * degree / 2 * gain.mean()
-    return Moments.of(estimate, terms + degree * gain, noise, data.power)
+    gain *= degree
+    gain += terms
+    return Moments.of(data, estimate, gain @ gain / len(gain) - gain.mean() ** 2, noise)

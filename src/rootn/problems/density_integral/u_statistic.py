@@ -47,8 +47,7 @@ class UStatistic(Binned):
             bins = Histogram.counted(data, self.bins)
             if x is not None:
                 return binned_estimate(data, fractional_power(data, x, bins, True), bins, level)
-            terms = falling_factorials(data, bins)
-            return binned_estimate(data, terms.moments(data.power), bins, level)
+            return binned_estimate(data, falling_factorials(data, bins), bins, level)
         rungs, chosen, fine, unresolved = ladder.choose(data)
 
         def moments(rung: int) -> Moments:
@@ -60,7 +59,7 @@ class UStatistic(Binned):
         finer = [moments(fine)]
         if chosen and x is None and data.power > 2:
             # A high power of a spike is far more than its second-order expansion.
-            finer.append(falling_factorials(data, rungs[chosen]).moments(data.power))
+            finer.append(falling_factorials(data, rungs[chosen]))
         # Below power 2, it is the pair count that is skewed, and it moves the integral less.
         pairs = min(data.power * (data.power - 1) / 2, 1)
         ends = [limits(data, one, level, pairs * max(one.estimate, fit.estimate)) for one in finer]
