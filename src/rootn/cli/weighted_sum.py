@@ -1,7 +1,7 @@
 """`rootn weighted-sum`."""
 
 import rootn
-from rootn.cli.options import Level, Rng
+from rootn.cli.options import Level, Rng, number_or_name
 from rootn.data.files import DataFile
 from rootn.result import Estimate
 
@@ -26,12 +26,5 @@ def weighted_sum(
         bounds: The column of bounds on the true values' size, or one number for all.
         method: minimax, truncated, clipped, bayes or bayes-adjusted.
     """
-    stated = [_number_or_name(text) for text in (stderr, weights, bounds)]
+    stated = [number_or_name(text) for text in (stderr, weights, bounds)]
     return rootn.weighted_sum(x, *stated, data=data, method=method, level=level, rng=rng)
-
-
-def _number_or_name(text: str | None) -> float | str | None:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        return text

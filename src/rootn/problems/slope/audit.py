@@ -139,7 +139,9 @@ def _between(covariates: Floats, effects: Floats, noise: Floats) -> tuple[Floats
     """Weighted least squares: the coefficients, their covariance, and the effects' own variance."""
     coefficients, _, rank, _ = np.linalg.lstsq(covariates.T, effects, rcond=1e-6)
     residuals = effects - coefficients @ covariates
-    spread = max(float(residuals @ residuals / max(len(effects) - rank, 1) - noise.mean()), 0.0)
+    spread = max(
+        float(residuals @ residuals / max(len(effects) - int(rank), 1) - noise.mean()), 0.0
+    )
     weighted = covariates / (spread + noise)
     covariance = np.linalg.pinv(weighted @ covariates.T, 1e-12, hermitian=True)
     return covariance @ (weighted @ effects), covariance, spread

@@ -19,6 +19,8 @@ from rootn.result import Estimate
 
 CHAINS = 4
 WARM_UP = (40, 60, 100)  # steps of each chain; the axes are learnt again after each round
+THINNING = (1, 4, 16)  # a run that mixes poorly becomes more warm-up for a longer one
+LEAST_EFFICIENCY = 0.2
 PRIOR_WIDTH = 2.5
 MOST_COVARIATES = 300
 WORK_AT_ONCE = 3e7  # multiplications of one chain between looks at Ctrl-C
@@ -56,9 +58,14 @@ class NormalGroups(Method[SlopeData]):
         chains = _Chains(data, self.scales, request.rng)
         for steps in WARM_UP:
             chains.learn_axes(chains.run(steps)[steps // 4 :])
-        slopes = chains.run(self.draws // CHAINS)[:, :, 0].T
-        draws = data.within.slope + slopes * chains.units[1] / chains.units[0]
-        return posterior_estimate(draws, request.level, notes=data.design.regressors.notes)
+        for thinning in THINNING:
+            path = chains.run(self.draws // CHAINS, thinning)
+            draws = data.within.slope + path[:, :, 0].T * chains.units[1] / chains.units[0]
+            fit = posterior_estimate(draws, request.level, notes=data.design.regressors.notes)
+            if fit.diagnostics["effective_draws"] > LEAST_EFFICIENCY * self.draws:
+                break
+            chains.learn_axes(path)
+        return fit
 
 
 class _Chains:
@@ -83,7 +90,7 @@ class _Chains:
 
         count = design.groups.count
         observed = self.moments[:, -2:, -2:].sum(axis=0) / count
-        noise = by_size.counts @ (1 / by_size.sizes) / count
+        noise = float(by_size.counts @ (1 / by_size.sizes) / count)
         spreads = np.sqrt(np.maximum(observed.diagonal() - noise, 0) + 1)
         prior = PRIOR_WIDTH * spreads if scales is None else np.divide(scales, self.units)
         # The Cholesky factor is well determined only if the larger variance comes first.
@@ -98,11 +105,11 @@ class _Chains:
         between = np.maximum(values - noise, noise / count**0.5 + 1e-10 * values[-1])
         root = np.linalg.cholesky(vectors * between @ vectors.T)
         totals = np.sqrt((root.diagonal() ** 2 + noise) / count)
-        errors = np.array([dof**-0.5] * 3 + [totals[0], totals.max(), totals[1]])
+        self.axes = np.diag([dof**-0.5] * 3 + [totals[0], totals[1], totals[1]])
+        self.axes[3, 4] = totals[0] * root[1, 0] / max(root[0, 0], noise**0.5)
         centre = np.array([0, 0, 0, root[0, 0], root[1, 0], root[1, 1]])
-        self.states = centre + errors * self.rng.standard_normal((CHAINS, PARAMETERS))
+        self.states = centre + self.rng.standard_normal((CHAINS, PARAMETERS)) @ self.axes
         self.states[:, [3, 5]] = np.abs(self.states[:, [3, 5]])
-        self.axes = np.diag(errors)
 
     def learn_axes(self, path: Floats) -> None:
         """Axes along which the posterior is uncorrelated; only the first moves the slope."""
@@ -110,8 +117,9 @@ class _Chains:
         covariance += 1e-10 * np.diag(covariance.diagonal())
         self.axes = np.ascontiguousarray(np.linalg.cholesky(covariance).T)
 
-    def run(self, steps: int) -> Floats:
-        """The next states, as (steps, chains, parameters)."""
+    def run(self, kept: int, thinning: int = 1) -> Floats:
+        """The next states, as (kept, chains, parameters)."""
+        steps = kept * thinning
         sizes, m = len(self.moments), self.moments.shape[1] - 2
         cycle = PARAMETERS - 1
         piece = cycle * max(1, int(WORK_AT_ONCE / (2 * m**3 + sizes * (5 * m**2 + 2000))))
@@ -124,4 +132,4 @@ class _Chains:
                     self.states, self.axes, *sums, *scratch, self.rng, path[start : start + piece]
                 )
                 report(start + piece)
-        return path
+        return path[::thinning]

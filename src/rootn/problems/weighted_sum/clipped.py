@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import erfc, gammainc
+from scipy.special import erf, erfc
 
 from rootn.kernels.normal import density
 from rootn.problems.method import Method, Request
@@ -26,7 +26,8 @@ class Clipped(Method[SumData]):
         h = terms.bounds / terms.stderr / np.sqrt(2)
         # With c = bounds / stderr, these are E min(max(Z, 0), 2c) and E min(Z^2, c^2).
         bias = np.sqrt(2) * h * erfc(2 * h) - density(0.0) * np.expm1(-4 * h**2)
-        variance = gammainc(1.5, h**2) + 2 * h**2 * erfc(h)
+        inside = np.maximum(erf(h) - 2 / np.sqrt(np.pi) * h * np.exp(-(h**2)), 0)
+        variance = inside + 2 * h**2 * erfc(h)
         clipped = np.clip(x, -terms.bounds, terms.bounds)
         return bias_aware(
             float(terms.weights @ clipped),
