@@ -21,7 +21,7 @@ from rootn.result import Estimate
 from rootn.simulate.budget import CURVE_SHARE, FITS_A_REP, SEARCH_SHARE, Trials, planned_reps
 from rootn.simulate.experiment import Experiment, isolated, whole_seed
 from rootn.simulate.findings import Audit
-from rootn.simulate.procedure import Answer, Procedure, ProcedureLike
+from rootn.simulate.procedure import Procedure, ProcedureLike
 from rootn.simulate.runner import Runner, Workers, checked_workers
 from rootn.simulate.scores import Outcomes, Scores, failed, score
 from rootn.simulate.search import Point, candidates, worst_of
@@ -121,13 +121,14 @@ def _world_at(direction: Direction, point: Point) -> World:
     return direction.world(*point)
 
 
-def _answer_on(data: Checked, trials: Trials, fitted: Point) -> Answer | None:
+def _answer_on(data: Checked, trials: Trials, fitted: Point) -> Estimate | None:
     """The procedure's answer on the real data. One that never works is refused at once."""
     experiment = trials.runner.experiment
     tested = experiment.procedures[0]
     try:
         with isolated():
-            return tested(data, experiment.procedure_seed(SEARCH_START))
+            returned = tested.fit(data, experiment.procedure_seed(SEARCH_START))
+        estimate, stderr, low, high = tested.read(returned)
     except Exception as error:
         [outcomes] = trials.run([(fitted, range(SEARCH_START, SEARCH_START + HOPELESS_FITS))])
         if failed(outcomes).all():
@@ -136,6 +137,20 @@ def _answer_on(data: Checked, trials: Trials, fitted: Point) -> Answer | None:
                 f"sets like them. {type(error).__name__}: {error}"
             ) from error
         return None
+    if isinstance(returned, Estimate):
+        return returned
+    return Estimate(
+        estimate=estimate,
+        stderr=stderr,
+        ci=(low, high),
+        pvalue=math.nan,
+        level=tested.level,
+        interval="confidence" if np.size(returned) == 2 else "credible",
+        method=tested.name,
+        problem=data.problem,
+        target=data.target,
+        nobs=data.nobs,
+    )
 
 
 def _search(trials: Trials, shapes: Sequence[Shape], reps: int) -> tuple[Point, int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,14 +14,17 @@ from rootn.problems.compare import compare
 from rootn.problems.world import Shape, World
 from rootn.result import Estimate, Estimates, plain
 from rootn.simulate import verdict
-from rootn.simulate.procedure import Answer
 from rootn.simulate.scores import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
 
 UPPER_BOUND = "The worst world found need not be the worst there is: coverage could be lower still."
-_REPORTED = ["procedure", "status", "verdict", "level", "coverage", "coverage_mcse", "worst_coverage", "worst_coverage_mcse", "bias", "worst_bias", "description", "shape", "strength", "bound", "worlds_tried", "reps", "fits", "failures", "errors", "notes"]
+_REPORTED = (
+    *("procedure", "status", "verdict", "level", "coverage", "coverage_mcse", "bias"),
+    *("worst_coverage", "worst_coverage_mcse", "worst_bias", "description", "shape", "strength"),
+    *("bound", "worlds_tried", "reps", "fits", "failures", "errors", "notes"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -32,7 +34,7 @@ class Audit(Displayed):
     Attributes:
         fit: The estimate whose data were audited.
         procedure: The name of what was audited.
-        answer: Its estimate, standard error and interval on the real data; None if it failed.
+        answer: Its result on the real data; None if it failed there.
         curve: The scores at each strength of the worst shape, from 0, the fitted world, to 1.
         shape: The settings of the worst world found.
         strength: Its strength.
@@ -48,7 +50,7 @@ class Audit(Displayed):
 
     fit: Estimate
     procedure: str
-    answer: Answer | None
+    answer: Estimate | None
     curve: Mapping[float, Scores]
     shape: Shape
     strength: float
@@ -152,8 +154,8 @@ class Audit(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """The findings, keyed by attribute name and ready for JSON."""
         found = {name: getattr(self, name) for name in _REPORTED}
-        answer = self.answer and self.answer._asdict()
-        return plain(found | {"curve": self.rows(), "answer": answer, "fit": self.fit.to_dict()})
+        answer = self.answer and self.answer.to_dict()
+        return plain(found | {"curve": self.rows(), "answer": answer})
 
     def save_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:
         """Write one self-contained web page, which also shows every method on the real data.
@@ -172,18 +174,8 @@ class Audit(Displayed):
         others = compare(self.fit)
         if self.answer is None:
             return others
-        estimate, stderr, low, high = self.answer
-        kind = others.rows.get(self.procedure, self.fit).interval
-        own = Estimate(
-            estimate=estimate,
-            stderr=stderr,
-            ci=(low, high),
-            pvalue=math.nan,
-            level=self.level,
-            interval=kind,
-        )
-        rest = {label: fit for label, fit in others.rows.items() if label != self.procedure}
-        return replace(others, rows={f"{self.procedure} (audited)": own, **rest})
+        rest = {label: fit for label, fit in others.rows.items() if fit.ci != self.answer.ci}
+        return replace(others, rows={f"{self.procedure} (audited)": self.answer, **rest})
 
     def summary(self) -> Summary:
         facts = {

@@ -22,5 +22,5 @@ def draw(result: Audit, ax: Axes) -> None:
     ax.set(xlabel="strength", ylabel="coverage", ylim=(floor - 0.03, 1.01))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_title(literal(f"Coverage of {result.procedure}"))
-    ax.legend(loc="lower left", frameon=False)
+    ax.legend(frameon=False)
     tidy(ax)

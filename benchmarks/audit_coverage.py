@@ -1,0 +1,174 @@
+"""Does the audit discriminate, is it calibrated, does its search pay, and what does it find?
+
+python benchmarks/audit_coverage.py [PART ...] [--reps 800] [--sets 5]
+"""
+
+import argparse
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from harness import SHARED_DATA
+
+import rootn
+from rootn.simulate import verdict
+from rootn.simulate.audit import fitted_direction
+from rootn.simulate.experiment import Experiment
+from rootn.simulate.procedure import Procedure
+from rootn.simulate.scores import score
+from rootn.simulate.search import SEARCHED_STRENGTHS, Point, candidates, worst_of
+
+# The leading controls' coefficients in the treatment and in the outcome.
+TRUTHS = {
+    "hidden": ([0.41] * 6, [0.07] * 6 + [0.41] * 6),
+    "strong": ([0.8] * 5, [0.8] * 5),
+    "idle": ([], []),
+}
+PENSION_CONTROLS = ["age", "inc", "educ", "fsize", "marr", "twoearn", "db", "pira", "hown"]
+
+
+def simulated(truth, n, p, rng):
+    w = rng.standard_normal((n, p))
+    on_d, on_y = TRUTHS[truth]
+    d = w[:, : len(on_d)] @ np.array(on_d) + rng.standard_normal(n)
+    return d + w[:, : len(on_y)] @ np.array(on_y) + rng.standard_normal(n), d, w
+
+
+def real_fit(name):
+    if name == "growth":
+        return rootn.effect("Outcome", "gdpsh465", data=pd.read_csv(SHARED_DATA / "growth.csv"))
+    frame = pd.read_csv(SHARED_DATA / f"{name}.csv.gz")
+    if name == "riboflavin":
+        return rootn.effect("y", "YXLD_at", data=frame)
+    products = {f"{a}:{b}": frame[a] * frame[b] for a, b in combinations(PENSION_CONTROLS, 2)}
+    return rootn.effect(frame["net_tfa"], frame["e401"], frame[PENSION_CONTROLS].assign(**products))
+
+
+def least_squares(y, terms):
+    terms = np.column_stack([terms, np.ones(len(y))])
+    inverse = np.linalg.inv(terms.T @ terms)
+    coefficients = inverse @ (terms.T @ y)
+    variance = np.square(y - terms @ coefficients).sum() / (len(y) - len(inverse))
+    return coefficients, np.sqrt(variance * inverse.diagonal())
+
+
+def significant_only(y, d, controls):
+    """Fit all the controls, then refit with those whose p-value is under 0.05."""
+    coefficients, errors = least_squares(y, np.column_stack([d, controls]))
+    kept = controls[:, np.abs(coefficients / errors)[1:-1] > 1.96]
+    coefficients, errors = least_squares(y, np.column_stack([d, kept]))
+    return coefficients[0] - 1.97 * errors[0], coefficients[0] + 1.97 * errors[0]
+
+
+def data_sets(options):
+    """Data with p = n/3, several sets for each truth."""
+    for truth in TRUTHS:
+        arrays = [simulated(truth, 180, 60, np.random.default_rng(k)) for k in range(options.sets)]
+        yield truth, [rootn.effect(*each, method="ols") for each in arrays]
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def discrimination(options):
+    """The range of worst coverages over the data sets. `bayes` is slow and gets fewer fits."""
+    for truth, fits in data_sets(options):
+        cells = []
+        for procedure, share in ("ols", 1), ("bayes", 4), (significant_only, 1):
+            found = [
+                rootn.audit(fit, procedure, reps=options.reps // share, rng=k).worst_coverage
+                for k, fit in enumerate(fits)
+            ]
+            cells.append(f"{min(found):.3f} to {max(found):.3f}")
+        row(truth, *cells)
+
+
+def simulate_apart(found, reps):
+    """Coverage in the named world, rebuilt from its coefficients with plain normal noise."""
+    world, (_, _, w) = found.world, found.fit.source.data.arrays
+    on_d, on_y = (
+        least_squares(mean, w)[0][:-1] for mean in (world.treatment_mean, world.outcome_mean)
+    )
+    rng, hits = np.random.default_rng(12345), 0
+    for _ in range(reps):
+        d = w @ on_d + rng.normal(0, world.treatment_noise.residual.std(), len(w))
+        y = world.effect * d + w @ on_y + rng.normal(0, world.outcome_noise.residual.std(), len(w))
+        low, high = significant_only(y, d, w)
+        hits += low <= world.effect <= high
+    return hits / reps
+
+
+def calibration(options):
+    """The audit's worst coverage less that of an independent simulation, in Monte Carlo errors."""
+    reps = 2 * options.reps
+    for truth, fits in data_sets(options):
+        found = [
+            rootn.audit(fit, significant_only, reps=options.reps, rng=k)
+            for k, fit in enumerate(fits)
+        ]
+        own = np.array([each.worst_coverage for each in found])
+        apart = np.array([simulate_apart(each, reps) for each in found])
+        z = (own - apart) / np.sqrt(apart * (1 - apart) * (1 / options.reps + 1 / reps))
+        row(truth, f"{own.mean():.3f}", f"{apart.mean():.3f}", f"{z.min():.1f} to {z.max():.1f}")
+
+
+def search(options):
+    """The true coverage of the worlds that each search picks, at equal cost.
+
+    Random search tries each of several numbers of worlds, and is given the best of these.
+    """
+    fit = rootn.effect(*simulated("hidden", 180, 60, np.random.default_rng(0)), method="ols")
+    direction, shapes = fitted_direction(fit.source.data, 0)
+    points = [Point(shape, strength) for strength in SEARCHED_STRENGTHS for shape in shapes]
+    procedures = [Procedure(significant_only)]
+
+    def run(point, replicates, seed):
+        experiment = Experiment(lambda at: direction.world(*at), procedures, seed)
+        return experiment.run(point, replicates)[:, 0]
+
+    truth = [score(run(point, range(options.reps), 0)).coverage for point in points]
+    rng = np.random.default_rng(1)
+
+    def by_halving(fits, seed):
+        def simulate(some, replicates):
+            return [run(point, replicates, seed) for point in some]
+
+        return truth[points.index(worst_of(candidates(shapes, fits), simulate, fits))]
+
+    def at_random(fits, count):
+        picked = rng.choice(len(points), count, replace=False)
+        tries = [run(points[k], range(fits // count), int(rng.integers(2**32))) for k in picked]
+        return truth[picked[np.argmin([score(each).coverage for each in tries])]]
+
+    seeds = range(1, 4 * options.sets + 1)
+    for fits in 200, 1600:
+        ours = np.mean([by_halving(fits, seed) for seed in seeds])
+        theirs = min(np.mean([at_random(fits, count) for _ in seeds]) for count in (10, 25, 50))
+        row(fits, f"{ours:.3f}", f"{theirs:.3f}", f"{min(truth):.3f}")
+
+
+def findings(name, found):
+    shape = ", ".join(f"{knob} {value}" for knob, value in found.shape.items())
+    coverages = verdict.percent(found.fitted), verdict.percent(found.worst)
+    row(name, found.procedure, *coverages, f"{found.worst_bias:.1f}", shape, found.strength)
+
+
+def default(options):
+    """Our default on real data, and hdm's method beside it."""
+    for name in "growth", "pension", "riboflavin":
+        fit = real_fit(name)
+        findings(name, rootn.audit(fit, reps=options.reps))
+        findings(name, rootn.audit(fit, "double-selection", reps=options.reps // 4))
+
+
+PARTS = {part.__name__: part for part in (discrimination, calibration, search, default)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--reps", type=int, default=800)
+    parser.add_argument("--sets", type=int, default=5, help="data sets for each truth")
+    chosen = parser.parse_args()
+    for name in chosen.parts or PARTS:
+        PARTS[name](chosen)
