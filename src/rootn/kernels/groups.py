@@ -12,7 +12,7 @@ from rootn.arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Groups:
-    """Row i is in group `codes[i]`, one of 0 to `count` - 1. Rows run along an array's last axis."""
+    """Row i is in group `codes[i]`, from 0 to `count` - 1. Rows run along an array's last axis."""
 
     codes: Ints
     count: int
@@ -32,6 +32,8 @@ class Groups:
 
     @cached_property
     def sizes(self) -> Ints:
+        if self.count == 1:
+            return np.array([len(self.codes)])
         return np.bincount(self.codes, minlength=self.count)
 
     @cached_property
@@ -50,6 +52,8 @@ class Groups:
 
     def sums(self, values: Floats) -> Floats:
         """Each group's sum, of a vector or of each row of a matrix."""
+        if self.count == 1:  # several times faster than counting into one bin
+            return values.sum(axis=-1, keepdims=True, dtype=float)
         if values.ndim == 1:
             return np.bincount(self.codes, values, self.count)
         return np.array([self.sums(row) for row in values]).reshape(len(values), self.count)

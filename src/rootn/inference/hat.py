@@ -1,0 +1,57 @@
+"""A regression's hat matrix, in the pieces that leverage corrections need."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.kernels.groups import Groups
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    """An orthonormal basis too large to hold: its leverages, and a reader of chosen rows."""
+
+    rank: int
+    leverage: Callable[[], Floats]
+    read: Callable[[Ints], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Hat:
+    """The projection on absorbed `factors` and on `basis`, for rows times the root of `weights`.
+
+    `basis` is k x n, with orthonormal rows that are orthogonal to the factors, and includes the
+    regressor of interest. Factors nested in the clusters make no difference and may be left out.
+    """
+
+    basis: Floats | Streamed
+    factors: tuple[Groups, ...] = ()
+    weights: Floats | None = None
+
+    @property
+    def rank(self) -> int:
+        return self.basis.rank if isinstance(self.basis, Streamed) else len(self.basis)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """Each row's leverage from the basis alone."""
+        if isinstance(self.basis, Streamed):
+            return self.basis.leverage()
+        return np.einsum("ki,ki->i", self.basis, self.basis)
+
+    def rows(self, rows: Ints) -> Floats:
+        """The basis at the chosen rows of the data, as a C-ordered len(rows) x k matrix."""
+        if isinstance(self.basis, Streamed):
+            return self.basis.read(rows)
+        return np.ascontiguousarray(self.basis.take(rows, axis=1).T)
+
+    def shares(self, factor: Groups) -> Floats:
+        """Each row's leverage from one factor alone: its share of its level's weight."""
+        if self.weights is None:
+            return (1 / np.maximum(factor.sizes, 1))[factor.codes]
+        return self.weights / factor.sums(self.weights)[factor.codes]

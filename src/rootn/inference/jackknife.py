@@ -1,0 +1,154 @@
+"""The jackknife's terms, a row or a cluster left out at a time, without refitting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.inference.hat import Hat, Streamed
+from rootn.kernels.blocks import BLOCK_CELLS, sum_blocks
+from rootn.kernels.groups import Groups
+
+FITTED_EXACTLY = 1e-8  # of 1 - leverage
+AMPLE_FREEDOM = 300
+LARGEST_CLUSTER_CELLS = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Jackknife:
+    """How far the estimate moves when each unit, a row or a cluster, is left out.
+
+    A move is a weighted sum of the unit's residuals, whose squared weights add up to `norms`.
+    Under independent errors of variance 1 it has variance `spreads`, and the covariance of two
+    moves is minus the inner product of their columns of `pulls`, where those are known.
+    """
+
+    moves: Floats
+    norms: Floats
+    spreads: Floats
+    pulls: Callable[[], Floats] | None
+
+    def freedom(self, scales: Floats | None = None) -> float:
+        """Satterthwaite's tr(C)² / tr(C²), for the covariance C of the moves.
+
+        `scales` multiply each move's variance. Without the pulls, or where the answer is large
+        anyway, this is a lower bound.
+        """
+        spreads = self.spreads if scales is None else self.spreads * scales
+        square = spreads @ (self.norms if scales is None else self.norms * scales)
+        trace = spreads.sum()
+        if self.pulls is not None and trace**2 < AMPLE_FREEDOM * square:
+            pulls = self.pulls() if scales is None else self.pulls() * np.sqrt(scales)
+            products = pulls @ pulls.T if len(pulls) < pulls.shape[1] else pulls.T @ pulls
+            own = np.einsum("kg,kg->g", pulls, pulls)
+            square = spreads @ spreads + max(np.vdot(products, products) - own @ own, 0)
+        return max(float(trace**2 / square), 1.0)
+
+
+def leave_rows_out(influence: Floats, residuals: Floats, hat: Hat) -> Jackknife:
+    """HC3's terms. A row of leverage 1 has no residual to learn from, and is passed over."""
+    unabsorbed: Floats | float = 1.0
+    for factor in hat.factors:
+        unabsorbed = unabsorbed * (1 - hat.shares(factor))
+    free = unabsorbed - hat.leverage
+    if len(hat.factors) > 1:  # the product is exact only in balanced designs
+        free = np.maximum(free, unabsorbed * (1 - hat.leverage) / 4)
+    inflated = influence / np.where(free > FITTED_EXACTLY, free, np.inf)
+    if hat.factors:
+        inflated *= np.sqrt(unabsorbed)  # HC2 is unbiased for the absorbed part
+    norms, basis = inflated**2, hat.basis
+    pulls = None if hat.factors or isinstance(basis, Streamed) else lambda: basis * inflated
+    return Jackknife(inflated * residuals, norms, norms * free, pulls)
+
+
+def leave_clusters_out(
+    influence: Floats, residuals: Floats, hat: Hat, cluster: Groups
+) -> Jackknife:
+    """CR3's terms. Factors that cut across clusters are undone one by one, then the basis."""
+    crossing = [_Cells.of(hat, f, cluster) for f in hat.factors if not f.nested_in(cluster)]
+    for cells in crossing:
+        influence = cells.undo(influence)
+    inflated, pulls = _inflate(influence, hat, cluster)
+    unabsorbed = inflated
+    for cells in crossing:
+        unabsorbed = cells.apply(unabsorbed)
+    variances = inflated * (influence - (inflated - unabsorbed) if crossing else influence)
+    return Jackknife(
+        cluster.sums(inflated * residuals),
+        cluster.sums(inflated**2),
+        np.maximum(cluster.sums(variances), 0),
+        None if crossing else lambda: pulls.T,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """A factor's projection within each cluster: rank one on each cell of level by cluster."""
+
+    cells: Groups
+    roots: Floats
+    leverage: Floats
+
+    @classmethod
+    def of(cls, hat: Hat, factor: Groups, cluster: Groups) -> _Cells:
+        cells, shares = factor.crossed(cluster), hat.shares(factor)
+        return cls(cells, np.sqrt(shares), cells.sums(shares))
+
+    def apply(self, values: Floats) -> Floats:
+        return self._add(values, -1.0)
+
+    def undo(self, values: Floats) -> Floats:
+        free = 1 - self.leverage
+        return self._add(values, 1 / np.where(free > FITTED_EXACTLY, free, np.inf))
+
+    def _add(self, values: Floats, times: Floats | float) -> Floats:
+        along = times * self.cells.sums(self.roots * values)
+        return values + self.roots * along[self.cells.codes]
+
+
+def _inflate(values: Floats, hat: Hat, cluster: Groups) -> tuple[Floats, Floats]:
+    """x = (I - QQ')⁻¹ `values` for each cluster's rows Q of the basis, and each Q'x."""
+    from rootn.kernels.jackknife import inflate_clusters  # numba is slow to import
+
+    inflated, pulls = np.empty(len(values)), np.zeros((cluster.count, hat.rank))
+    order, starts = cluster.order, cluster.starts
+
+    def solve(clusters: slice) -> None:
+        bounds = starts[clusters.start : clusters.stop + 1]
+        rows = order[bounds[0] : bounds[-1]]
+        if len(bounds) == 2 and len(rows) > max(LARGEST_CLUSTER_CELLS / hat.rank, 4 * hat.rank):
+            inflated[rows], pulls[clusters] = _inflate_piecewise(values, hat, rows)
+            return
+        x, work = np.zeros(len(rows)), np.empty(2 * len(rows) + hat.rank)
+        inflate_clusters(hat.rows(rows), bounds - bounds[0], values[rows], x, pulls[clusters], work)
+        inflated[rows] = x
+
+    sum_blocks(solve, _batches(starts, BLOCK_CELLS // hat.rank), "Correcting for leverage")
+    return inflated, pulls
+
+
+def _batches(starts: Ints, size: int) -> list[slice]:
+    """Runs of clusters with about `size` rows in all; a larger cluster stands alone."""
+    count = len(starts) - 1
+    if starts[-1] <= size:
+        return [slice(0, count)]
+    cut = np.searchsorted(starts, np.arange(0, starts[-1], size), side="right") - 1
+    return [slice(*ends) for ends in pairwise(np.unique([0, *cut, *(cut + 1), count]))]
+
+
+def _inflate_piecewise(values: Floats, hat: Hat, rows: Ints) -> tuple[Floats, Floats]:
+    """The same for one cluster too large to hold, through the k x k matrix I - Q'Q."""
+    from rootn.kernels.jackknife import RIDGE
+
+    pieces = np.array_split(rows, len(rows) * hat.rank // BLOCK_CELLS + 1)
+    free, along = np.eye(hat.rank) * (1 + RIDGE), np.zeros(hat.rank)
+    for piece in pieces:
+        basis = hat.rows(piece)
+        free -= basis.T @ basis
+        along += values[piece] @ basis
+    pull = np.linalg.solve(free, along)
+    return values[rows] + np.concatenate([hat.rows(piece) @ pull for piece in pieces]), pull

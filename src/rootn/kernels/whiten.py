@@ -1,0 +1,68 @@
+"""An orthonormal basis for unit vectors, from their Gram matrix, revealing their rank."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack
+
+from rootn.arrays import Floats, Ints
+
+# Both bound the squared length that is left of a unit vector after projection on the others.
+DEPENDENT = 1e-12
+WELL_CONDITIONED = 1e-5
+
+
+def whitener(gram: Floats, moments: Callable[[Floats], Floats]) -> Floats:
+    """The r x p matrix T for which the rows of TX are an orthonormal basis for those of X.
+
+    `gram` is XX', which loses half the digits. So vectors that are nearly in the span of the rest
+    are measured again from their residuals R = CX: `moments(C)` must give [X; R] R'.
+    """
+    p = len(gram)
+    inverse, sound, doubtful = _inverse_root(gram, WELL_CONDITIONED)
+    transform = np.zeros((len(sound), p))
+    transform[:, sound] = inverse
+    if not len(doubtful):
+        return transform
+    contrasts = -(gram[doubtful] @ transform.T) @ transform
+    contrasts[np.arange(len(doubtful)), doubtful] = 1
+    measured = moments(contrasts)
+    overlap = transform @ measured[:p]
+    contrasts -= overlap.T @ transform
+    inverse, kept, _ = _inverse_root(measured[p:] - overlap.T @ overlap, DEPENDENT)
+    return np.vstack([transform, inverse @ contrasts[kept]])
+
+
+def whitener_of(vectors: Floats) -> Floats:
+    """`whitener` for the rows of a matrix in memory."""
+    return whitener(vectors @ vectors.T, lambda contrasts: residual_moments(vectors, contrasts))
+
+
+def residual_moments(vectors: Floats, contrasts: Floats) -> Floats:
+    """[X; R] R', for R = `contrasts` @ X."""
+    residuals = contrasts @ vectors
+    return np.vstack([vectors @ residuals.T, residuals @ residuals.T])
+
+
+def orthonormal(vectors: Floats, most: int | None = None) -> Floats:
+    """An orthonormal basis for the rows, whose rank is known to be at most `most`."""
+    n = vectors.shape[1]
+    if len(vectors) <= n:
+        return whitener_of(vectors) @ vectors
+    basis = vectors[:0]
+    for start in range(0, len(vectors), n):  # never a p x p matrix
+        stacked = np.vstack([basis, vectors[start : start + n]])
+        basis = whitener_of(stacked) @ stacked
+        if len(basis) >= (n if most is None else most):
+            break
+    return basis
+
+
+def _inverse_root(gram: Floats, tolerance: float) -> tuple[Floats, Ints, Ints]:
+    """The inverse of the pivoted Cholesky factor, the vectors that it covers, and the rest."""
+    if not len(gram) or gram.diagonal().max() <= tolerance:
+        return np.empty((0, 0)), np.arange(0), np.arange(len(gram))
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=tolerance, lower=1)
+    inverse, _ = lapack.dtrtri(np.tril(factor[:rank, :rank]), lower=1, overwrite_c=1)
+    pivots = pivots - 1
+    return inverse, pivots[:rank], pivots[rank:]

@@ -1,0 +1,25 @@
+"""Least squares on all the controls."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rootn.inference.intervals import t_estimate
+from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.regress import regress
+from rootn.problems.method import Method, Request
+from rootn.result import Estimate
+
+
+@dataclass(frozen=True)
+class OLS(Method[EffectData]):
+    """Least squares on all the controls. It needs no sparsity, but more rows than controls."""
+
+    name: ClassVar[str] = "ols"
+    honours: ClassVar[frozenset[str]] = frozenset(
+        {"keep", "absorb", "cluster", "weights", "classic"}
+    )
+
+    def fit(self, data: EffectData, request: Request) -> Estimate:
+        fit = regress(data, None, request.errors)
+        diagnostics = {"independent_controls": data.design.rank}
+        return t_estimate(fit.estimate, fit.variance**0.5, request.level, fit.dof, diagnostics)

@@ -1,0 +1,97 @@
+"""The space that some controls span, held in memory or read a block of rows at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.inference.hat import Streamed
+from rootn.kernels.blocks import sum_blocks
+from rootn.kernels.whiten import residual_moments, whitener, whitener_of
+from rootn.problems.effect.base import Projected
+
+FITTING = "Fitting the controls"
+PANEL = 48
+
+
+@dataclass(frozen=True, eq=False)
+class HeldSpan:
+    transform: Floats  # from unit controls to the orthonormal basis
+    basis: Floats
+
+    @classmethod
+    def of(cls, vectors: Floats) -> HeldSpan:
+        transform = whitener_of(vectors)
+        return cls(transform, transform @ vectors)
+
+    def fit(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """The coordinates of each row of `vectors` in the basis, and its residual."""
+        coordinates = vectors @ self.basis.T
+        return coordinates, vectors - coordinates @ self.basis
+
+    def with_rows(self, *rows: Floats) -> Floats:
+        """The basis, and further orthonormal rows."""
+        return np.concatenate([self.basis, *rows])
+
+
+class StreamedSpan:
+    """The same for the `columns` of `source`, whose lengths are `scales`."""
+
+    def __init__(self, source: Projected, columns: Ints, scales: Floats, gram: Floats) -> None:
+        self._source, self._columns, self._scales = source, columns, scales
+        self.transform = whitener(gram, self._moments)
+        self._whiten = self._widened(self.transform)
+        self._leverage: Floats | None = None
+
+    def fit(self, vectors: Floats) -> tuple[Floats, Floats]:
+        coordinates = self._source.products(vectors) @ self._whiten.T
+        coefficients = coordinates @ self._whiten
+        residuals = np.empty_like(vectors)
+
+        def fill(rows: slice) -> None:
+            residuals[:, rows] = vectors[:, rows] - coefficients @ self._source.read(rows)
+
+        sum_blocks(fill, self._source.blocks, FITTING)
+        return coordinates, residuals
+
+    def with_rows(self, *rows: Floats) -> Streamed:
+        further = np.concatenate(rows)
+        rank = len(self._whiten)
+
+        def read(chosen: Ints) -> Floats:
+            basis = np.empty((len(chosen), rank + len(further)))
+            np.matmul(self._source.read(chosen).T, self._whiten.T, out=basis[:, :rank])
+            basis[:, rank:] = further[:, chosen].T
+            return basis
+
+        def leverage() -> Floats:
+            return self.leverage + np.einsum("ki,ki->i", further, further)
+
+        return Streamed(rank + len(further), leverage, read)
+
+    @cached_property
+    def leverage(self) -> Floats:
+        leverage = np.empty(self._source.base.n)
+
+        def fill(rows: slice) -> None:
+            basis = self._whiten @ self._source.read(rows)
+            leverage[rows] = np.einsum("ki,ki->i", basis, basis)
+
+        sum_blocks(fill, self._source.blocks, "Measuring leverage")
+        return leverage
+
+    def _widened(self, combinations: Floats) -> Floats:
+        """Combinations of the unit controls, as combinations of all the source's columns."""
+        wide = np.zeros((len(combinations), self._source.width))
+        wide[:, self._columns] = combinations / self._scales
+        return wide
+
+    def _moments(self, contrasts: Floats) -> Floats:
+        source, wide = self._source, self._widened(contrasts)
+        moments = sum_blocks(
+            lambda rows: residual_moments(source.read(rows), wide), source.blocks, FITTING
+        )
+        return np.vstack([moments[self._columns] / self._scales[:, None], moments[source.width :]])
