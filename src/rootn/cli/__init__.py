@@ -1,5 +1,8 @@
 """The command line: arguments, then a table, a call and a report. No statistics."""
 
+import atexit
+import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,11 +17,12 @@ BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and a message, never a traceback."""
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _own_the_process()
     try:
         with progress.shown():
-            commands.run(list(sys.argv[1:] if arguments is None else arguments))
+            commands.run(list(arguments))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -30,6 +34,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr, flush=True)
         sys.exit(INTERRUPTED)
+
+
+def _own_the_process() -> None:
+    # Imports make many objects and little garbage; collecting them took a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _refuse(message: str) -> NoReturn:

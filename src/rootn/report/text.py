@@ -22,17 +22,23 @@ def harmless(text: object) -> str:
 
 
 def number(value: float, spread: float = 0.0) -> str:
-    """Four significant digits, or as many more as show two digits of `spread`."""
-    if value == 0 or not math.isfinite(value):
-        return f"{value + 0.0:g}"
-    size = math.floor(math.log10(abs(value)))
-    digits = DIGITS
-    if 0 < spread < math.inf:
-        digits = min(max(digits, size - math.floor(math.log10(spread)) + 2), 16)
-    if -5 < size < 15:
-        text = f"{value:,.{max(digits - 1 - size, 0)}f}"
-        return text if spread or "." not in text else text.rstrip("0").rstrip(".")
+    """Four significant digits; given a standard error, down to the place of its fourth."""
+    if not math.isfinite(value):
+        return str(value)
+    if not 0 < spread < math.inf:
+        if not 1e-4 <= abs(value) < 1e15:
+            return f"{value + 0.0:.{DIGITS}g}"
+        text = f"{value:,.{max(DIGITS - 1 - _place(value), 0)}f}"
+        return text.rstrip("0").rstrip(".") if "." in text else text
+    first = _place(max(abs(value), spread))
+    digits = min(first - _place(spread) + DIGITS, 16)
+    if -5 < first < 15:
+        return f"{value:z,.{max(digits - 1 - first, 0)}f}"
     return f"{value:.{digits}g}"
+
+
+def _place(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
 
 
 def cell(value: Any, spread: float = 0.0) -> str:

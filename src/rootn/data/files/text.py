@@ -128,7 +128,7 @@ class _TextTable(TypedTable):
         )
         parsing = pa.csv.ParseOptions(
             delimiter=self.separator,
-            newlines_in_values=True,
+            newlines_in_values=judge is not None,
             ignore_empty_lines=False,
             invalid_row_handler=judge,
         )
