@@ -39,6 +39,13 @@ def test_rough_degrees_of_freedom_give_the_same_interval(monkeypatch):
     assert np.ptp(rough.ci) == pytest.approx(np.ptp(exact.ci), rel=1e-3)
 
 
+def test_a_small_noisy_stratum_takes_the_degrees_of_freedom_down_to_its_own():
+    strata = np.repeat([0, 1], [4, 100])
+    y = np.random.default_rng(2).normal(size=104) * np.where(strata, 1, 1e4)
+    fit = rootn.mean(y, strata=strata)
+    assert fit.diagnostics["degrees_of_freedom"] == pytest.approx(3, abs=0.01)
+
+
 def test_two_stage_total_and_variance_are_unbiased_over_all_samples():
     values = np.random.default_rng(3).lognormal(size=(4, 3))
     fits = []

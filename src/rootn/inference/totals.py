@@ -8,22 +8,43 @@ from rootn.arrays import Floats, Ints
 from rootn.kernels.groups import Groups
 
 
-def stratified_variance(
+def stratum_variances(
     totals: Floats,
     strata: Groups | None = None,
     factors: Floats | float = 1.0,
     drawn: Ints | None = None,
-) -> float:
-    """The sum over strata of factor * m/(m - 1) * (squared deviations of its m clusters' totals).
+) -> Floats:
+    """Each stratum's factor * m/(m - 1) * (squared deviations of its m clusters' totals).
 
     `strata` groups the clusters, and `factors` is each stratum's finite-population correction.
     `drawn` is each stratum's m, if some of its clusters are left out for having a total of 0.
     A stratum with one cluster adds nothing: the caller decides what that should mean.
     """
     strata, m, scales = _layout(len(totals), strata, factors, drawn)
-    means = strata.sums(totals) / m
-    squares = strata.sums((totals - means[strata.codes]) ** 2) + (m - strata.sizes) * means**2
-    return float(scales @ squares)
+    deviations, means = _centred(totals, strata, m)
+    return scales * (
+        strata.sums(np.square(deviations, out=deviations)) + (m - strata.sizes) * means**2
+    )
+
+
+def stratified_skewness(totals: Floats, strata: Groups, factors: Floats, drawn: Ints) -> float:
+    """The skewness of the sum of the totals."""
+    totals = totals / (np.abs(totals).max() or 1.0)  # so that cubes cannot overflow
+    deviations, means = _centred(totals, strata, drawn)
+    squares, absent = deviations**2, drawn - strata.sizes
+    second = factors @ (strata.sums(squares) + absent * means**2)
+    third = factors**1.5 @ (strata.sums(squares * deviations) - absent * means**3)
+    return float(third / second**1.5) if second > 0 else 0.0
+
+
+def welch_dof(variances: Floats, dofs: Floats | Ints) -> float:
+    """The degrees of freedom of a sum of independent variance estimates (Welch, 1947).
+
+    The added twos allow for the noise in the squares, which matters when each part has few.
+    """
+    if not variances.any():
+        return float(dofs.sum())
+    return float(1 / np.sum((variances / variances.sum()) ** 2 / (dofs + 2)) - 2)
 
 
 def stratified_dof(
@@ -33,7 +54,7 @@ def stratified_dof(
     factors: Floats | float = 1.0,
     drawn: Ints | None = None,
 ) -> float:
-    """The degrees of freedom of `stratified_variance(totals / (1 - shares), ...)`.
+    """The degrees of freedom of the sum of `stratum_variances(totals / (1 - shares), ...)`.
 
     `spreads` are the variances of the clusters' totals under a working model, in any unit.
     `shares` are the clusters' leverages: their parts of a mean's weight, or zeros for a total.
@@ -52,6 +73,12 @@ def stratified_dof(
     square = scales**2 @ (second * (1 - 2 / m) + (first / m) ** 2)
     square += 2 * np.sum(k * ((cu * v) @ cu.T)) + np.sum(kucu * kucu.T)
     return max(float(trace**2 / square), 1.0) if square > 0 else math.inf
+
+
+def _centred(totals: Floats, strata: Groups, m: Ints) -> tuple[Floats, Floats]:
+    """The totals less their strata's means, and those means."""
+    means = strata.sums(totals) / m
+    return totals - (means if strata.count == 1 else means[strata.codes]), means
 
 
 def _layout(

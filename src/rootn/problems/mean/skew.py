@@ -7,6 +7,7 @@ from scipy.special import stdtr
 
 from rootn.arrays import Floats
 from rootn.inference.intervals import t_quantile
+from rootn.inference.totals import stratified_skewness
 from rootn.problems.mean.design import Design
 from rootn.result import Estimate
 
@@ -14,14 +15,8 @@ from rootn.result import Estimate
 def skewness(scores: Floats, design: Design) -> float:
     """That of the sum of the scores, from the first stage that was sampled."""
     stage = design.sampled[0]
-    totals, strata = stage.unseen_part(stage.totals(scores)), stage.strata
-    totals = totals / (np.abs(totals).max() or 1.0)  # so that cubes cannot overflow
-    means = strata.sums(totals) / stage.drawn
-    deviations, absent = totals - means[strata.codes], stage.drawn - strata.sizes
-    squares = deviations**2
-    second = stage.factors @ (strata.sums(squares) + absent * means**2)
-    third = stage.factors**1.5 @ (strata.sums(squares * deviations) - absent * means**3)
-    return float(third / second**1.5) if second > 0 else 0.0
+    totals = stage.unseen_part(stage.totals(scores))
+    return stratified_skewness(totals, stage.strata, stage.factors, stage.drawn)
 
 
 def with_long_tail(fit: Estimate, skew: float, dof: float) -> Estimate:

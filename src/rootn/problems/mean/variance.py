@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from rootn.arrays import Floats
-from rootn.inference.totals import stratified_dof, stratified_variance
+from rootn.inference.totals import stratified_dof, stratum_variances, welch_dof
 from rootn.problems.mean.design import Design, Stage
 
 MOST_LEVERAGE = 1 - 1e-12
@@ -16,12 +16,11 @@ PLENTY_OF_FREEDOM = 3000  # beyond it, a rough count gives the t quantile to a p
 
 def classic_variance(scores: Floats, design: Design) -> float:
     """The linearised variance, as in R's survey."""
-    return sum(
-        stratified_variance(
-            stage.unseen_part(stage.totals(scores)), stage.strata, stage.factors, stage.drawn
-        )
-        for stage in design.sampled
-    )
+    variance = 0.0
+    for stage in design.sampled:
+        totals = stage.unseen_part(stage.totals(scores))
+        variance += float(stratum_variances(totals, stage.strata, stage.factors, stage.drawn).sum())
+    return variance
 
 
 def robust_variance(
@@ -45,11 +44,8 @@ def robust_variance(
         _robust_stage(scores, shares, stage, centred, extra)
         for stage, extra in zip_longest(design.sampled, absorbed)
     ]
-    variance = sum(part for part, _ in parts)
-    if not variance > 0:
-        return 0.0, parts[0][1] if parts else np.inf
-    noise = sum((part / variance) ** 2 / dof for part, dof in parts)
-    return variance, 1 / noise if noise else np.inf
+    variances, dofs = np.array(parts).T
+    return float(variances.sum()), welch_dof(variances, dofs)
 
 
 def _robust_stage(
@@ -68,8 +64,11 @@ def _robust_stage(
             kept *= 1 - absorbed
             freedom -= absorbed.sum() / stage.count
         totals = np.divide(totals, kept, out=kept)
-    variance = stratified_variance(totals, stage.strata, factors, stage.drawn)
-    return variance, max(freedom * _dof(shares, leverages, stage, factors), 1)
+    variances = stratum_variances(totals, stage.strata, factors, stage.drawn)
+    # The working model knows the weights; only the data know that a small stratum is the noisy one.
+    by_stratum = welch_dof(variances, np.minimum(stage.strata.sizes, stage.drawn - 1))
+    dof = min(_dof(shares, leverages, stage, factors), by_stratum)
+    return float(variances.sum()), max(freedom * dof, 1)
 
 
 def _dof(shares: Floats, leverages: Floats, stage: Stage, factors: Floats) -> float:
