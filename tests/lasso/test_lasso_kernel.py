@@ -102,7 +102,7 @@ def test_tuned_penalties_predict_nearly_as_well_as_the_best():
     best, lowest = generalised_cross_validation(lassos, 200)
     by_folds, _ = cross_validation(x, y, 0 * y, np.arange(200) % 5, 200)
     least = min(map(risk, np.geomspace(8, 0.3, 30)))
-    assert best / 2 - 1e-12 <= lowest <= best
+    assert best / 3 < lowest < best / 2
     assert max(risk(best), risk(by_folds)) < 1.05 * least
 
 

@@ -5,13 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from rootn.arrays import Floats, Ints
+from rootn.arrays import Bools, Floats, Ints
+from rootn.kernels.blocks import row_blocks
 from rootn.kernels.lasso import Lassos
+from rootn.kernels.whiten import whitener_of
 
 STEPS_PER_HALVING = 4
-MOST_STEPS = 100
+STEPS_PAST_BEST, MOST_STEPS = 6, 100
 TALL = 3  # the Gram form is used where it has this many times fewer rows
-CELLS_PER_BLOCK = 2_000_000
+COST_PER_COLUMN = 1.4  # in rows; at 1, chance often favours far too low a penalty
 
 
 def deal_folds(units: Ints, folds: int, rng: np.random.Generator) -> Ints:
@@ -45,9 +47,9 @@ def _gram(x: Floats, vectors: Floats) -> Floats:
     return np.block([[x @ x.T, across], [across.T, vectors @ vectors.T]])
 
 
-def _gram_of_rows(x: Floats, vectors: Floats, mask: np.ndarray) -> Floats:
+def _gram_of_rows(x: Floats, vectors: Floats, mask: Bools) -> Floats:
     rows = np.flatnonzero(mask)
-    blocks = np.array_split(rows, 1 + len(rows) * len(x) // CELLS_PER_BLOCK)
+    blocks = [rows[some] for some in row_blocks(len(rows), len(x), least=len(x))]
     return np.asarray(sum(_gram(x.take(block, axis=1), vectors[:, block]) for block in blocks))
 
 
@@ -59,27 +61,36 @@ def _square_root(gram: Floats) -> Floats:
     return root
 
 
+def refit(x: Floats, support: Ints, targets: Floats, rows: Bools | slice = slice(None)) -> Floats:
+    """Least squares on the support's columns and the chosen rows; other coefficients are zero."""
+    columns = x[support][:, rows]
+    whiten = whitener_of(columns)
+    coefficients = np.zeros((*targets.shape[:-1], len(x)))
+    coefficients[..., support] = targets[..., rows] @ columns.T @ whiten.T @ whiten
+    return coefficients
+
+
 def fold_lassos(x: Floats, targets: Floats, free: Floats, fold: Ints, folds: int) -> Lassos:
-    """Problem t·folds + f fits target t without fold f. A fold with no rows leaves none out."""
+    """Problem t·folds + f fits target t without fold f."""
     training = fold != np.arange(folds)[:, None]
     repeated = (np.repeat(vectors, folds, axis=0) for vectors in (targets, free))
     return Lassos(x, next(repeated), np.tile(training, (len(targets), 1)), next(repeated))
 
 
-def held_out_errors(lassos: Lassos) -> Floats:
+def _held_out_errors(lassos: Lassos) -> Floats:
     """Each problem's sum of squared errors on the rows that it left out."""
     return np.einsum("in,in,in->i", 1 - lassos.weights, lassos.residuals, lassos.residuals)
 
 
 def generalised_cross_validation(lassos: Lassos, rows: int) -> tuple[Floats, Floats]:
-    """Each problem's best penalty for prediction, and the lowest tried, which is half of it.
+    """Each problem's best penalty for prediction, and the lowest tried, about a third of it.
 
-    RSS / (1 − size/rows)² estimates the error of prediction with no splitting of the data.
+    RSS / (1 − cost·size/rows)² estimates the error of prediction with no splitting of the data.
     """
 
     def error(penalties: Floats, problems: Ints) -> Floats:
         lassos.solve(penalties[:, None], problems)
-        inflation = (1 - np.minimum(lassos.sizes / rows, 0.5)) ** -2
+        inflation = (1 - COST_PER_COLUMN * np.minimum(lassos.sizes / rows, 0.5)) ** -2
         return np.where(2 * lassos.sizes > rows, np.inf, lassos.squared_errors() * inflation)
 
     return _descend_grid(np.abs(lassos.gradients).max(axis=1, initial=0), error, rows)
@@ -97,7 +108,7 @@ def cross_validation(
         each = np.arange(len(lassos.sizes)).reshape(-1, folds)[problems].ravel()
         lassos.solve(np.repeat(penalties * share**0.5, folds)[:, None], each)
         full = 2 * lassos.sizes.reshape(-1, folds).mean(axis=1) > share * rows
-        return np.where(full, np.inf, held_out_errors(lassos).reshape(-1, folds).sum(axis=1))
+        return np.where(full, np.inf, _held_out_errors(lassos).reshape(-1, folds).sum(axis=1))
 
     tops = np.abs(lassos.gradients).reshape(len(targets), -1).max(axis=1, initial=0)
     return _descend_grid(tops / share**0.5, error, rows)
@@ -106,7 +117,7 @@ def cross_validation(
 def _descend_grid(
     tops: Floats, error: Callable[[Floats, Ints], Floats], rows: int
 ) -> tuple[Floats, Floats]:
-    """Lower each penalty until a halving brings no gain, or its error is infinite."""
+    """Lower each penalty until several steps bring no gain, or its error is infinite."""
     least = np.full(len(tops), np.inf)
     best, lowest = np.zeros((2, len(tops)))
     going = np.ones(len(tops), bool)
@@ -115,7 +126,7 @@ def _descend_grid(
         going &= np.isfinite(errors)
         better = going & (errors < least * (1 - 0.01 / rows))
         least[better], best[better], lowest[going] = errors[better], step, step
-        going &= step < best + STEPS_PER_HALVING
+        going &= step < best + STEPS_PAST_BEST
         if not going.any():
             break
     return tops * 0.5 ** (best / STEPS_PER_HALVING), tops * 0.5 ** (lowest / STEPS_PER_HALVING)

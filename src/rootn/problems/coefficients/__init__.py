@@ -1,0 +1,1 @@
+"""An interval and a p-value for every column of a regression."""

@@ -1,0 +1,106 @@
+"""The result of `coefficients`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from rootn.arrays import Floats, Ints
+from rootn.data import options
+from rootn.display import Displayed, Summary
+from rootn.inference.multiplicity import ADJUSTMENTS, adjusted
+from rootn.result import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_SHOWN = 20
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Coefficients(Displayed):
+    """An estimate, an interval and a p-value for each column, as arrays in the columns' order.
+
+    Attributes:
+        names: The columns' names.
+        estimate: The coefficients, in the columns' own units.
+        stderr: Their standard errors.
+        low: The intervals' lower ends. Each interval holds for its own column, not jointly.
+        high: Their upper ends.
+        pvalue: Two-sided, against zero, adjusted as `adjust` says.
+        raw_pvalue: The same without adjustment.
+        adjust: The adjustment for testing many columns.
+        level: The intervals' level.
+        method: The method that ran.
+        target: The outcome's name.
+        nobs: The rows used.
+        diagnostics: What the data checks measured.
+        notes: Anything that was dropped, assumed or looked suspicious.
+    """
+
+    names: Sequence[str]
+    estimate: Floats
+    stderr: Floats
+    low: Floats
+    high: Floats
+    pvalue: Floats
+    raw_pvalue: Floats
+    adjust: str
+    level: float
+    method: str
+    target: str
+    nobs: int
+    diagnostics: Mapping[str, Any]
+    notes: tuple[str, ...]
+
+    figure: ClassVar[str] = "coefficients"
+
+    def strongest(self) -> Ints:
+        """The positions of the columns that the summary and the plot show, best evidence first."""
+        return np.lexsort((-np.abs(self.estimate) / self.stderr, self.raw_pvalue))[:MOST_SHOWN]
+
+    def significant(self, adjust: str = "holm") -> list[str]:
+        """The columns whose p-value, so adjusted, is below one minus the level."""
+        options.choice("adjustment", adjust, ADJUSTMENTS)
+        found = adjusted(self.raw_pvalue, adjust) < 1 - self.level
+        return [self.names[column] for column in np.flatnonzero(found)]
+
+    def _columns(self) -> dict[str, Floats]:
+        shown = ("estimate", "stderr", "low", "high", "pvalue", "raw_pvalue")
+        return {name: getattr(self, name) for name in shown}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A data frame with a row for each column, indexed by its name."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns(), index=list(self.names))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every attribute, keyed by its name and ready for JSON."""
+        return plain(vars(self))
+
+    def summary(self) -> Summary:
+        columns = self._columns()
+        if self.adjust == "none":
+            del columns["raw_pvalue"]
+        table = [
+            {"": self.names[at]} | {name: float(values[at]) for name, values in columns.items()}
+            for at in self.strongest()
+        ]
+        cut = f"{100 * (1 - self.level):g}%"
+        facts = {
+            "method": self.method,
+            "rows used": self.nobs,
+            "columns": len(self.names),
+            "p-values adjusted by": self.adjust,
+            f"found at {cut} family-wise error": self.significant("holm"),
+            f"found at {cut} false discoveries": self.significant("fdr"),
+        }
+        facts |= {name.replace("_", " "): value for name, value in self.diagnostics.items()}
+        title = f"coefficients: {self.target}, {100 * self.level:g}% intervals"
+        if len(table) < len(self.names):
+            title += f", the {len(table)} smallest p-values"
+        return Summary(title, facts, table, self.notes)
