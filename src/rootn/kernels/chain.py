@@ -16,6 +16,7 @@ from rootn.kernels.walk import FIT_NUMBERS, walk
 # A pair is flipped as one when it gains this much more than its columns do apart.
 PAIR_SURPLUS = 2.0
 LEAST_PAIR_CHANCE = 0.002
+FIRM_LOG_ODDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,16 @@ class Chain:
         )
         width = int(fits[:, -1].max())
         return Draws(sets[None, :, :width], coefficients[None, :, :width], fits[None])
+
+    def firm_members(self, weight: SubsetWeight) -> Ints:
+        """The members that the set is unlikely to lose."""
+        size = self.size
+        if not size:
+            return self.slots[:0]
+        loss, unused = np.empty(size), np.zeros((RESPONSES + size, size))
+        gains(weight.shape, self.table, np.arange(size), unused, unused[0], loss, unused[1])
+        cost = weight.size_prior[size - 1] - weight.size_prior[size]
+        return np.sort(self.slots[:size][loss > cost + FIRM_LOG_ODDS])
 
     def look(self, weight: SubsetWeight) -> Look:
         """Score every column against the present set: the one step whose cost grows with p."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rootn import progress
+from rootn.arrays import Ints
 from rootn.kernels.chain import Chain, Look, Proposal
 from rootn.kernels.subsets import Draws, SubsetWeight
 from rootn.kernels.threads import map_threads
@@ -63,6 +64,10 @@ class Sampler:
                 )
                 draws = Draws.join([draws, fitted(further)], axis=1)
         return draws
+
+    def firm_sets(self) -> list[Ints]:
+        """Each chain's present set, less the members that come and go."""
+        return [chain.firm_members(self.weight) for chain in self.chains]
 
     def _run(self, records: int, looks: int, report: Callable[[float], None]) -> Draws:
         """Advance every chain, after which `looks` of them, taking turns, look around."""

@@ -1,0 +1,83 @@
+"""The honest subjective posterior: spike and slab on the outcome's controls, flat on the effect."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rootn.data import options
+from rootn.inference import size_priors
+from rootn.inference.averaging import EXPECTED_SIZE
+from rootn.inference.posterior import posterior_estimate
+from rootn.kernels.sampler import CHAINS, Sampler
+from rootn.kernels.subsets import SubsetWeight
+from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.joint import Joint, refuse_explained_treatment, set_facts
+from rootn.problems.method import Method, Request
+from rootn.result import Estimate
+
+MOST_DRAWS, MOST_CHAINS = 100_000, 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Posterior(Method[EffectData]):
+    """Samples sets with everything else integrated out, then the effect given each set."""
+
+    slab: float
+    draws: int = 500
+    chains: int = CHAINS
+
+    honours: ClassVar[frozenset[str]] = frozenset({"keep", "absorb"})
+
+    def __post_init__(self) -> None:
+        options.number("slab", self.slab, above=0)
+        options.count("draws", self.draws, 10, MOST_DRAWS)
+        options.count("chains", self.chains, 1, MOST_CHAINS)
+
+    @abstractmethod
+    def weight(self, joint: Joint) -> SubsetWeight:
+        """The posterior on sets."""
+
+    def fit(self, data: EffectData, request: Request) -> Estimate:
+        joint = Joint.of(data)
+        weight = self.weight(joint)
+        draws = Sampler(weight, request.rng, self.chains).draw(self.draws)
+        refuse_explained_treatment(data, draws)
+        centres, spreads = joint.slopes(draws, weight.floor)
+        dof = joint.freedom - 1
+        effects = centres + np.sqrt(spreads / dof) * request.rng.standard_t(dof, centres.shape)
+        return posterior_estimate(effects, request.level, set_facts(data, draws))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bayes(Posterior):
+    """Spike and slab on the outcome regression alone.
+
+    Attributes:
+        expected_size: How many controls the prior expects to matter; the rate is learnt.
+        slab: The prior variance of a control's standardised coefficient, over the noise variance.
+        draws: Draws in each chain.
+        chains: Chains.
+    """
+
+    expected_size: float = EXPECTED_SIZE
+    slab: float = 1.0
+
+    name: ClassVar[str] = "bayes"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        options.number("expected_size", self.expected_size, above=0)
+
+    def weight(self, joint: Joint) -> SubsetWeight:
+        g, power = self.slab * joint.freedom, (joint.freedom - 1) / 2
+        prior = size_priors.beta_binomial(joint.freedom, len(joint.columns), self.expected_size)
+        return joint.weight(
+            size_priors.with_slab(prior, g),
+            first_power=0.5 - power,
+            determinant_power=power,
+            floor=1 / g,
+        )

@@ -1,0 +1,103 @@
+"""The treatment and the outcome as the subset sampler sees them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from rootn.arrays import Floats
+from rootn.errors import InputError, listing
+from rootn.inference.averaging import Response
+from rootn.kernels.subsets import Columns, Draws, SubsetWeight
+from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.design import Design
+
+LEAST_FREEDOM = 4
+NOTHING_LEFT = 1e-9  # of the treatment's variation
+CONTROLS_SHOWN = 6
+
+_columns: WeakKeyDictionary[Design, Columns] = WeakKeyDictionary()
+
+
+def columns_of(design: Design) -> Columns:
+    """The free controls; kept with the design, so that refits reuse its close pairs."""
+    if design not in _columns:
+        tall = design.width < design.n
+        _columns[design] = Columns(design.gram, True) if tall else Columns(design.matrix)
+    return _columns[design]
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """The treatment, and what it leaves of the outcome, each of unit length.
+
+    That frees the sampler from units. A slope b between the two is an effect of start + unit·b.
+    """
+
+    columns: Columns
+    responses: Floats
+    cross: Floats
+    freedom: int
+    start: float
+    unit: float
+
+    @classmethod
+    def of(cls, data: EffectData) -> Joint:
+        design = data.design
+        freedom = design.n - design.base_rank
+        if freedom < LEAST_FREEDOM:
+            raise InputError(
+                f"{design.n} rows are too few: beside the {design.base_rank} terms that are "
+                f"always included, this method needs {LEAST_FREEDOM} more."
+            )
+        d, y = data.projected
+        start = (d @ y) / (d @ d)
+        responses = np.array([d, y - start * d])
+        lengths = np.linalg.norm(responses, axis=1)
+        responses /= np.where(lengths, lengths, 1)[:, None]
+        cross = design.products(responses).T
+        return cls(columns_of(design), responses, cross, freedom, start, lengths[1] / lengths[0])
+
+    def weight(self, size_prior: Floats, **shape: Any) -> SubsetWeight:
+        return SubsetWeight(self.columns, self.cross, np.eye(2), size_prior, **shape)
+
+    def slopes(self, draws: Draws, floor: float = 0.0) -> tuple[Floats, Floats]:
+        """Each set's least-squares effect, and its variance under even, independent noise."""
+        first, mixed, second = draws.residual_products(floor * np.eye(2))
+        slope = mixed / first
+        spread = np.maximum(second / first - slope**2, 0)
+        return self.start + self.unit * slope, self.unit**2 * spread
+
+
+def response_of(data: EffectData, values: Floats) -> Response:
+    """One projected variable, to be regressed on the free controls."""
+    design = data.design
+    cross = design.products(values[None])[0]
+    return Response(columns_of(design), cross, values @ values, design.n - design.base_rank)
+
+
+def refuse_explained_treatment(data: EffectData, draws: Draws) -> None:
+    """The sampler may find that some controls add up to the treatment."""
+    left = draws.residual_products()[0]
+    if left.min() < NOTHING_LEFT:
+        chain, draw = np.unravel_index(left.argmin(), left.shape)
+        members = draws.sets[chain, draw][np.abs(draws.coefficients[chain, draw]) > 1e-4]
+        names = listing([repr(data.design.names[j]) for j in np.sort(members)])
+        raise InputError(
+            f"The treatment {data.target!r} is a combination of the controls {names}, so its "
+            "effect cannot be told from theirs. Exclude those that restate it."
+        )
+
+
+def set_facts(data: EffectData, draws: Draws) -> dict[str, Any]:
+    """The controls most often in the sets, with their shares, and the mean size of a set."""
+    names = data.design.names
+    inclusion = draws.inclusion(len(names))
+    top = np.argsort(-inclusion, kind="stable")[:CONTROLS_SHOWN]
+    return {
+        "top_controls": {names[j]: round(float(inclusion[j]), 2) for j in top if inclusion[j]},
+        "mean_set_size": round(float(draws.sizes.mean()), 1),
+    }
