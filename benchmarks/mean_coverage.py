@@ -17,7 +17,7 @@ from harness import SHARED_DATA
 from scipy import stats
 
 import rootn
-from rootn.worlds import MissingPatients, UnequalSampling
+from rootn.problems.mean.worlds import MissingPatients, UnequalSampling
 
 METHODS = ["hajek", "horvitz-thompson", "unweighted", "bayes", "bayes-adjusted"]
 

@@ -22,9 +22,8 @@ def stratum_variances(
     """
     strata, m, scales = _layout(len(totals), strata, factors, drawn)
     deviations, means = _centred(totals, strata, m)
-    return scales * (
-        strata.sums(np.square(deviations, out=deviations)) + (m - strata.sizes) * means**2
-    )
+    squares = deviations @ deviations if strata.count == 1 else strata.sums(deviations**2)
+    return scales * (squares + (m - strata.sizes) * means**2)
 
 
 def stratified_skewness(totals: Floats, strata: Groups, factors: Floats, drawn: Ints) -> float:

@@ -9,6 +9,7 @@ from rootn.arrays import Floats
 from rootn.inference.totals import stratified_dof, stratum_variances, welch_dof
 from rootn.problems.mean.design import Design, Stage
 
+LEAST_LEVERAGE = 1e-4  # less moves the standard error by less than that part
 MOST_LEVERAGE = 1 - 1e-12
 DOMINANT = 0.99  # a unit with more leverage is the whole variance, and rounding spoils the formula
 PLENTY_OF_FREEDOM = 3000  # beyond it, a rough count gives the t quantile to a part in 1000
@@ -54,16 +55,14 @@ def _robust_stage(
     shares, totals = stage.totals(shares), stage.unseen_part(stage.totals(scores))
     leverages: Floats = np.zeros(stage.count)
     factors, freedom = stage.factors, 1.0
-    if centred:
-        leverages = shares if shares.max() < MOST_LEVERAGE else np.minimum(shares, MOST_LEVERAGE)
+    if centred and shares.max() > LEAST_LEVERAGE:
+        leverages = np.minimum(shares, MOST_LEVERAGE)
+        totals = totals / (1 - leverages)
         # With units of equal weight this undoes the inflation, which leaves the exact t interval.
         factors = factors * (1 - stage.strata.sums(leverages) / stage.drawn) ** 2
-    if centred or absorbed is not None:
-        kept = 1 - leverages
-        if absorbed is not None:
-            kept *= 1 - absorbed
-            freedom -= absorbed.sum() / stage.count
-        totals = np.divide(totals, kept, out=kept)
+    if absorbed is not None:
+        totals = totals / (1 - absorbed)
+        freedom -= absorbed.sum() / stage.count
     variances = stratum_variances(totals, stage.strata, factors, stage.drawn)
     # The working model knows the weights; only the data know that a small stratum is the noisy one.
     by_stratum = welch_dof(variances, np.minimum(stage.strata.sizes, stage.drawn - 1))
