@@ -131,15 +131,16 @@ def test_a_closed_pipe_is_quiet():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
-def test_ctrl_c_exits_cleanly():
+def test_ctrl_c_exits_without_waiting_for_a_busy_thread():
     script = (
-        "import signal, time, rootn.cli, rootn.cli.demo as module;"
+        "import signal, threading, time, rootn.cli, rootn.cli.demo as module;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "threading.Thread(target=time.sleep, args=[60]).start();"
         "module.demo = lambda: (print('working', flush=True), time.sleep(60));"
-        "rootn.cli.main(['demo'])"
+        "rootn.cli.main()"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as child:
+    with subprocess.Popen([sys.executable, "-c", script, "demo"], **pipes) as child:
         child.stdout.readline()
         child.send_signal(signal.SIGINT)
-        assert (child.stderr.read().strip(), child.wait()) == (b"Interrupted.", 130)
+        assert (child.wait(30), child.stderr.read().strip()) == (130, b"Interrupted.")

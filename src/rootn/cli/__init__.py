@@ -4,7 +4,9 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -13,6 +15,7 @@ from rootn.cli import commands
 from rootn.errors import InputError
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+SECONDS_TO_STOP = 1.0
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -40,8 +43,18 @@ def _own_the_process() -> None:
     # Imports make many objects and little garbage; collecting them took a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _interrupt(*_: object) -> NoReturn:
+    """Unwind as usual, but do not wait long for a thread that is compiling or computing."""
+    deadline = threading.Timer(SECONDS_TO_STOP, os._exit, [INTERRUPTED])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
 
 
 def _refuse(message: str) -> NoReturn:

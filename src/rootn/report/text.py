@@ -12,8 +12,8 @@ from rootn.errors import listing
 DIGITS = 4
 MOST_ROWS = 40
 WIDTH = 100
-_ESTIMATES = ("estimate", "low", "high", "mean", "median")
 _SPREADS = ("stderr", "standard error", "posterior sd")
+_ESTIMATES = ("estimate", "low", "high", "mean", "median", *_SPREADS)
 
 
 def harmless(text: object) -> str:

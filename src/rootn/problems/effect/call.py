@@ -14,7 +14,7 @@ from rootn.arrays import Seed
 from rootn.data.controls import Controls
 from rootn.data.roles import Rows, gather
 from rootn.data.selection import label_columns
-from rootn.errors import InputError
+from rootn.errors import InputError, listing
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.design import Design
 from rootn.problems.effect.methods import EFFECT
@@ -97,7 +97,14 @@ def effect(
             checked = _checked(rows, role, [other for other in treatments if other != role])
             fits[checked.target] = EFFECT.solve(checked, method, level, errors, rng)
             report(len(fits))
-    return Estimates(title=f"effect on {rows.names['y']}, {100 * level:g}% intervals", rows=fits)
+    names = checked.facts.get("control_columns")
+    return Estimates(
+        title=f"effect on {rows.names['y']}, {100 * level:g}% intervals",
+        rows=fits,
+        notes=(
+            f"Each is adjusted for the others{f', and for {listing(names)}' if names else ''}.",
+        ),
+    )
 
 
 def _treatments(d: Any, named: bool) -> Mapping[str, Any]:
