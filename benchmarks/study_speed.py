@@ -47,8 +47,11 @@ def overhead():
             run(folder=folder)
 
     simdesign = in_r(
-        "library(SimDesign); nothing <- function(condition, ...) c(a = 0)",
-        f"runSimulation(createDesign(n = 1), {reps}, nothing, nothing, nothing, verbose = FALSE,"
+        "library(SimDesign)\n"
+        "draw <- function(condition, fixed_objects) 0\n"
+        "fit <- function(condition, dat, fixed_objects) c(low = -1, high = 1)\n"
+        "score <- function(condition, results, fixed_objects) colMeans(results)",
+        f"runSimulation(createDesign(n = 1), {reps}, draw, fit, score, verbose = FALSE,"
         " save = FALSE)",
     )
     side_by_side(f"{reps:,} empty replicates", run, {"SimDesign": simdesign})
@@ -63,7 +66,7 @@ def _once(reps, workers):
 
 
 def workers():
-    reps = 2500
+    reps = 10_000
     _once(5, 1)
     one, cold, warm = _once(reps, 1), _once(reps, 2), _once(reps, 2)
     print(f"| {reps:,} regressions, one worker | {one:.2f} s |")

@@ -31,7 +31,7 @@ def study(
     rng: Seed = 0,
     workers: Workers = None,
     folder: str | PathLike[str] | None = None,
-    progress: bool = True,
+    progress: bool | str = True,
 ) -> Study:
     """Measure the bias, RMSE, coverage and length of procedures where the truth is known.
 
@@ -49,7 +49,7 @@ def study(
             starts in this process and spreads over the cores after a second.
         folder: Where to save the replicates as they finish. The same call then carries on where
             it stopped, also with more `reps`; a different study is refused.
-        progress: Whether to show a progress bar on standard error.
+        progress: Whether to show a progress bar on standard error, or a label for it.
 
     Returns:
         The scores with their Monte Carlo errors, every replicate's outcome, and `replay`.
@@ -68,10 +68,11 @@ def study(
     fits = reps * len(worlds) * len(tried)
     require_memory(fits * BYTES_A_FIT, f"A study of {fits:,} fits")
     experiment = Experiment(worlds.__getitem__, list(tried.values()), whole_seed(rng))
+    label = progress if isinstance(progress, str) else "Running the study"
     with (
         Runner(experiment, workers) as runner,
-        shown(progress),
-        task("Running the study", reps * len(worlds)) as report,
+        shown(bool(progress)),
+        task(label, reps * len(worlds)) as report,
     ):
         if folder is None:
             jobs = [(name, range(reps)) for name in worlds]

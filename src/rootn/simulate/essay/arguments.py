@@ -73,7 +73,7 @@ ARGUMENTS: dict[str, Argument] = {
         methods=by_name("weighting"),
         rate=-1 / 2,
         bayes_rate=-5 / 12,
-        full=Effort((100, 200, 400, 800), 200),
-        quick=Effort((100, 200, 400), 30),
+        full=Effort((64, 216, 512, 1000), 200),  # cubes, since n^(1/3) controls confound
+        quick=Effort((64, 216, 512), 40),
     ),
 }

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from rootn import progress
 from rootn.arrays import Seed
 from rootn.data import options
 from rootn.display import Displayed, Summary
@@ -81,11 +80,8 @@ def reproduce(
     """
     wanted = [names] if isinstance(names, str) else list(names or ARGUMENTS)
     chosen = [options.choice("argument", name, ARGUMENTS) for name in wanted]
-    seed, found = whole_seed(rng), {}
-    with progress.task("Simulating the arguments", len(chosen)) as report:
-        for name in chosen:
-            found[name] = _simulate(name, quick, seed, workers)
-            report(len(found))
+    seed = whole_seed(rng)
+    found = {name: _simulate(name, quick, seed, workers) for name in chosen}
     return Reproduction(found, tuple(note for one in found.values() for note in one.notes))
 
 
@@ -93,7 +89,8 @@ def _simulate(name: str, quick: bool, seed: int, workers: Workers) -> Evidence:
     argument = ARGUMENTS[name]
     sizes, reps = argument.quick if quick else argument.full
     worlds = {n: argument.world(n) for n in sizes}
-    run = study(worlds, argument.procedures, reps=reps, rng=seed, workers=workers, progress=False)
+    label = f"Simulating {name}"
+    run = study(worlds, argument.procedures, reps=reps, rng=seed, workers=workers, progress=label)
     notes = [f"{name}: {note}" for note in run.summary().notes]
     return Evidence(name, argument.title, reps, *argument.weigh(run), notes)
 
