@@ -66,6 +66,7 @@ def test_any_power_is_accurate_and_efficient(power):
         (lambda rng: rng.standard_cauchy(500), 0.5 / np.pi, {}),
         (lambda rng: rng.standard_cauchy(500), 2 / np.pi**1.5, {"power": 1.5}),
         (lambda rng: rng.normal(size=5000).round(1), normal_integral(2), {}),
+        (lambda rng: np.log(rng.lognormal(4, size=5000).round() + 0.1), normal_integral(2), {}),
         (lambda rng: rng.exponential(size=5000).round(1), 0.5, {}),
         (lambda rng: rng.exponential(size=5000).round(1), 0.5, {"support": (0, None)}),
         (lambda rng: rng.normal(size=500), normal_integral(2) / 2, {"weight": np.square}),

@@ -77,6 +77,7 @@ def test_compare_runs_every_method_that_can_take_the_power():
         (np.ones(50), {}, "point mass"),
         (np.append(X, np.zeros(30)), {}, "30 of the 430 values of x equal 0"),
         (X > 3, {}, "point mass"),
+        (np.tile(X, 2), {}, "drop repeated rows"),
         (X[:5], {}, "at least 10"),
         (np.append(X, np.inf), {}, "inf"),
         (X, {"power": 1}, "above 1"),

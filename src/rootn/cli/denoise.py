@@ -33,11 +33,13 @@ def denoise(
     """
     slab: Any = prior
     if scale is not None:
-        slab = (rootn.Normal if prior == "normal" else rootn.Laplace)(number_or_name(scale))
+        width: Any = number_or_name(scale)
+        slab = rootn.Normal(width) if prior == "normal" else rootn.Laplace(width)
     chosen: Any = method
     if threshold is not None or decay is not None:
         if method != "soft":
             raise InputError("--threshold and --decay belong to --method soft.")
-        chosen = rootn.Soft(number_or_name(threshold or "decay"), decay)
+        rule = number_or_name(threshold)
+        chosen = rootn.Soft("decay" if rule is None else rule, decay)
     noise = None if stderr == "estimate" else number_or_name(stderr)
     return rootn.denoise(x, noise, data=data, prior=slab, method=chosen, level=level)

@@ -28,7 +28,7 @@ def likeliest_share(null_odds: Floats, least: float, ones: float = 0, zeros: flo
         np.reciprocal(np.add(offset, share, out=terms), out=terms)
         against = 1 / (1 - share) if zeros else 0.0
         slope = terms.sum() + ones / share - zeros * against
-        return slope, terms @ terms + ones / share**2 + zeros * against**2
+        return slope, float(terms @ terms) + ones / share**2 + zeros * against**2
 
     low, high = least, 1 - 1e-15
     if score(low)[0] <= 0:

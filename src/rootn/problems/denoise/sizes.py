@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, softmax, xlogy
 
+from rootn import progress
 from rootn.arrays import Floats
 from rootn.data import options
 
@@ -72,6 +73,7 @@ def inclusion_under_sizes(log_factors: Floats, log_prior: Floats) -> Floats:
         left, right = build(start, (start + stop) // 2), build((start + stop) // 2, stop)
         weights = np.empty(stop - start + 1)
         join(left.weights, right.weights, weights)
+        report(stop)
         return _Part(weights, (left, right))
 
     def descend(part: _Part, chances: Floats) -> list[float]:
@@ -82,7 +84,8 @@ def inclusion_under_sizes(log_factors: Floats, log_prior: Floats) -> Floats:
         share_out(left.weights, right.weights, part.weights, chances, to_left, to_right)
         return descend(left, to_left) + descend(right, to_right)
 
-    root = build(0, len(leaves))
+    with progress.task("Summing over supports", len(leaves)) as report:
+        root = build(0, len(leaves))
     log_factorials = gammaln(np.arange(1.0, len(leaves) + 2))
     chances = softmax(root.weights + log_prior + log_factorials + log_factorials[::-1])
     return np.array(descend(root, chances))

@@ -10,7 +10,7 @@ import numpy as np
 
 from rootn.arrays import Floats
 from rootn.errors import InputError
-from rootn.problems.density_integral.rounding import Grid, rounding_of
+from rootn.problems.density_integral.rounding import Grid, Untied, untied
 from rootn.problems.method import Checked
 
 Weight: TypeAlias = Callable[[Floats], Any]
@@ -41,12 +41,16 @@ class DensityData(Checked):
         return {name: value for name, value in given.items() if value != defaults[name]}
 
     @cached_property
-    def ordered(self) -> Floats:
-        return np.sort(self.x)
+    def ties(self) -> Untied:
+        return untied(np.sort(self.x), self.target)
 
-    @cached_property
+    @property
+    def ordered(self) -> Floats:
+        return self.ties.ordered
+
+    @property
     def rounding(self) -> Grid | None:
-        return rounding_of(self.ordered, self.target)
+        return self.ties.grid
 
     @cached_property
     def ends(self) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from rootn.problems.density_integral.histogram import Histogram
 FINEST_MATES = 0.25
 # Standard deviations by which finer bins must raise the integral to move the estimate, and to
 # move the upper limit's bins.
-SIGNIFICANT, SUSPICIOUS = 3.25, 2.5
+SIGNIFICANT, SUSPICIOUS = 3.25, 2.0
 RUNGS_PAST_ROUGHNESS = 2
 
 
@@ -51,7 +51,7 @@ def choose(data: DensityData) -> Choice:
     n, rungs = data.nobs, ladder(data)
     finest = len(rungs) - 1
     excess = [
-        max((_rise(rung, finer, n) for finer in rungs[at + 1 :]), default=0)
+        max((_rise(data, rung, finer) for finer in rungs[at + 1 :]), default=0)
         for at, rung in enumerate(rungs)
     ]
     chosen = next(at for at, rise in enumerate(excess) if rise < SIGNIFICANT)
@@ -66,11 +66,13 @@ def choose(data: DensityData) -> Choice:
     return Choice(rungs, chosen, min(fine, finest), unresolved)
 
 
-def _rise(coarse: Histogram, fine: Histogram, count: int) -> float:
+def _rise(data: DensityData, coarse: Histogram, fine: Histogram) -> float:
     """What the finer bins add, in the standard deviations of a density flat in the coarse ones."""
-    noise = math.sqrt(2 * coarse.square * (1 / fine.width - 1 / coarse.width)) / count
-    one_pair = 2 / (fine.width * count**2)  # allows for the skew of a small count
-    return (fine.square - coarse.square - one_pair) / noise if noise else 0.0
+    finer = 1 / fine.width - 1 / coarse.width
+    noise = math.sqrt(2 * coarse.square * finer) / data.nobs
+    # One pair allows for the skew of a small count, and pairs that were tied may be repeats.
+    doubtful = 2 * (1 / fine.width + data.ties.spread_pairs * finer) / data.nobs**2
+    return (fine.square - coarse.square - doubtful) / noise if noise else 0.0
 
 
 def _rests_on_one_bin(bins: Histogram, count: int) -> bool:

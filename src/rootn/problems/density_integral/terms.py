@@ -33,7 +33,7 @@ class Moments(NamedTuple):
 
 def by_bin(data: DensityData, bins: Histogram, terms: Floats, rests_on: Floats) -> Moments:
     """When the values in a bin share one term, apart from their weights."""
-    mean = terms @ bins.sums(data.weights) / data.nobs
+    mean = float(terms @ bins.sums(data.weights)) / data.nobs
     squares = bins.sums(data.weights**2)
     squares *= terms
     squares *= terms
@@ -84,7 +84,7 @@ def fractional_power(data: DensityData, x: Floats, bins: Histogram, expand: bool
     terms = _spacings(data, x, reach, degree)
     terms *= data.weights
     if not expand or bins.mates > 1.5 * reach:
-        mean, square = terms.mean(), terms @ terms / len(x)
+        mean, square = terms.mean(), float(terms @ terms) / len(x)
         return Moments.of(data, mean, square - mean**2, square / (2 * reach))
     # From a wider window, so that it does not share the noise of what it multiplies
     factor = _spacings(data, x, min(max(round(2 * widest), 3 * reach), (len(x) - 1) // 2), 1)
@@ -124,7 +124,7 @@ def _expanded(
     factor /= fine.each(fine.lengths * (data.nobs - 1))
     local = fine.each(mates)
     local *= factor
-    noise = local @ factor / len(local)
+    noise = float(local @ factor) / len(local)
     gain = np.subtract(local, known, out=local)
     estimate = terms.mean() + data.power * degree / 2 * gain.mean()
     gain *= degree
