@@ -75,8 +75,11 @@ def workers():
 
 
 def cluster():
+    import dask
     from distributed import Client
 
+    # By default Dask's workers hand freed memory straight back, which slows every large array.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     reps = 2500
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
         _once(20, client)
