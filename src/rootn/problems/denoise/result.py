@@ -82,8 +82,9 @@ class Denoised(Displayed):
         size = np.nan_to_num(np.abs(self.mean), nan=-1.0)
         shown = min(ROWS_SHOWN, self.nobs)
         largest = np.argpartition(-size, shown - 1)[:shown]
+        heading = str(getattr(self.index, "name", None) or "row")
         table = [
-            {"row": str(row if self.index is None else self.index[row])}
+            {heading: str(row if self.index is None else self.index[row])}
             | {name: float(getattr(self, name)[row]) for name in COLUMNS}
             for row in largest[np.argsort(-size[largest])]
         ]
