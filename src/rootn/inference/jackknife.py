@@ -32,17 +32,15 @@ class Jackknife:
     spreads: Floats
     pulls: Callable[[], Floats] | None
 
-    def freedom(self, scales: Floats | None = None) -> float:
+    def freedom(self) -> float:
         """Satterthwaite's tr(C)² / tr(C²), for the covariance C of the moves.
 
-        `scales` multiply each move's variance. Without the pulls, or where the answer is large
-        anyway, this is a lower bound.
+        Without the pulls, or where the answer is large anyway, this is a lower bound.
         """
-        spreads = self.spreads if scales is None else self.spreads * scales
-        square = spreads @ (self.norms if scales is None else self.norms * scales)
-        trace = spreads.sum()
+        spreads = self.spreads
+        trace, square = spreads.sum(), spreads @ self.norms
         if self.pulls is not None and trace**2 < AMPLE_FREEDOM * square:
-            pulls = self.pulls() if scales is None else self.pulls() * np.sqrt(scales)
+            pulls = self.pulls()
             products = pulls @ pulls.T if len(pulls) < pulls.shape[1] else pulls.T @ pulls
             own = np.einsum("kg,kg->g", pulls, pulls)
             square = spreads @ spreads + max(np.vdot(products, products) - own @ own, 0)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from rootn import progress
 from rootn.kernels.threads import map_threads
 
-BLOCK_CELLS = 2**18
-BLOCKS_AT_ONCE = 128
+BLOCK_CELLS = 2**19
+BLOCKS_AT_ONCE = 64
 
 
 def row_blocks(n: int, width: int, least: int = 1) -> list[slice]:
@@ -20,6 +22,8 @@ def sum_blocks(function: Callable[[slice], Any], blocks: Sequence[slice], descri
     """Run `function` on each block, on several cores, and add up what it returns, if anything."""
     if len(blocks) == 1:
         return function(blocks[0])
+    # Freeing one large array teaches glibc to reuse the blocks' memory, not to map it afresh.
+    np.empty(6 * BLOCK_CELLS)
     total = 0.0
     with progress.task(description, len(blocks)) as report:
         for start in range(0, len(blocks), BLOCKS_AT_ONCE):

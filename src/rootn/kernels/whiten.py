@@ -1,15 +1,18 @@
 """An orthonormal basis for unit vectors, from their Gram matrix, revealing their rank."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 from scipy.linalg import lapack
 
 from rootn.arrays import Floats, Ints
+from rootn.kernels.threads import one_thread
 
 # Both bound the squared length that is left of a unit vector after projection on the others.
 DEPENDENT = 1e-12
 WELL_CONDITIONED = 1e-5
+WAKES_THREADS_IN_VAIN = range(64, 2000)  # sizes of the Gram matrix
 
 
 def whitener(gram: Floats, moments: Callable[[Floats], Floats]) -> Floats:
@@ -62,7 +65,9 @@ def _inverse_root(gram: Floats, tolerance: float) -> tuple[Floats, Ints, Ints]:
     """The inverse of the pivoted Cholesky factor, the vectors that it covers, and the rest."""
     if not len(gram) or gram.diagonal().max() <= tolerance:
         return np.empty((0, 0)), np.arange(0), np.arange(len(gram))
-    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=tolerance, lower=1)
-    inverse, _ = lapack.dtrtri(np.tril(factor[:rank, :rank]), lower=1, overwrite_c=1)
+    # scipy has its own BLAS, whose threads, once woken, spin and slow down numpy's.
+    with one_thread() if len(gram) in WAKES_THREADS_IN_VAIN else nullcontext():
+        factor, pivots, rank, _ = lapack.dpstrf(gram, tol=tolerance, lower=1)
+        inverse, _ = lapack.dtrtri(np.tril(factor[:rank, :rank]), lower=1, overwrite_c=1)
     pivots = pivots - 1
     return inverse, pivots[:rank], pivots[rank:]

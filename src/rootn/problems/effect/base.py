@@ -47,10 +47,11 @@ class Base:
     def rank(self) -> int:
         return len(self.kept) + (self.absorbed.rank if self.factors else 1)
 
-    def mean(self, values: Floats) -> Floats:
+    def means(self, values: Floats) -> Floats:
         """The weighted mean of each column of an n x k matrix."""
         weights = np.ones(self.n) if self.weights is None else self.weights
-        return weights @ values / self.n
+        blocks = row_blocks(*values.shape, least=64)
+        return sum_blocks(lambda rows: weights[rows] @ values[rows], blocks, PREPARING) / self.n
 
 
 class Projected:
@@ -136,10 +137,10 @@ class Projected:
 
     def _centres(self) -> Floats:
         values, base = self.columns.values, self.base
-        centres = base.mean(values)
+        centres = base.means(values)
         # Summing loses the digits of a column far from 0, so that a constant would seem to vary.
         for j in np.flatnonzero(abs(centres) > FAR_FROM_ZERO * abs(values[0] - centres)):
-            centres[j] += base.mean(values[:, j] - centres[j])
+            centres[j] += np.average(values[:, j] - centres[j], weights=base.weights)
         masses = [
             labels.sizes if base.weights is None else labels.sums(base.weights)
             for labels in self.columns.categoricals

@@ -12,7 +12,7 @@ import numpy as np
 from rootn.arrays import Floats
 from rootn.data.controls import Controls
 from rootn.problems.effect.base import Projected
-from rootn.problems.effect.design import Design
+from rootn.problems.effect.design import Design, many_levelled
 from rootn.problems.method import Checked
 
 
@@ -33,10 +33,12 @@ class EffectData(Checked):
     @property
     def keywords(self) -> Mapping[str, Any]:
         design = self.design
+        factors = (*design.absorb, *(many_levelled(design.keep) if design.keep else ()))
+        absorb = [factor.codes for factor in factors]
         parts = {
-            "keep": design.keep,
-            "absorb": design.absorb or None,
-            "cluster": design.cluster,
+            "keep": design.kept.candidates.dense() if design.kept else None,
+            "absorb": absorb[0] if len(absorb) == 1 else absorb or None,
+            "cluster": design.cluster.codes if design.cluster else None,
             "weights": design.weights,
         }
         return {keyword: part for keyword, part in parts.items() if part is not None}

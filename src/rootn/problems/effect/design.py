@@ -70,19 +70,18 @@ class Design:
     @cached_property
     def candidates(self) -> Controls:
         """`controls`, without the categoricals that are absorbed."""
-        small = [one for one in self.controls.categoricals if one.count <= MOST_LEVELS_EXPANDED]
-        return replace(self.controls, categoricals=tuple(small))
+        return _expanded(self.controls)
 
     @cached_property
     def factors(self) -> tuple[Groups, ...]:
         """`absorb`, and the categoricals with very many levels."""
-        every = (*self.controls.categoricals, *(self.keep.categoricals if self.keep else ()))
-        return (*self.absorb, *(one for one in every if one.count > MOST_LEVELS_EXPANDED))
+        kept = many_levelled(self.keep) if self.keep else ()
+        return (*self.absorb, *many_levelled(self.controls), *kept)
 
     @cached_property
     def kept(self) -> Design | None:
         """The design in which the controls of `keep` are the free ones."""
-        return self.keep and Design(self.keep, None, self.factors, None, self.weights)
+        return self.keep and Design(_expanded(self.keep), None, self.factors, None, self.weights)
 
     @cached_property
     def base(self) -> Base:
@@ -194,6 +193,16 @@ class Design:
 
         sum_blocks(fill, source.blocks, PREPARING)
         return matrix
+
+
+def many_levelled(controls: Controls) -> tuple[Groups, ...]:
+    """The categoricals that are absorbed, rather than expanded."""
+    return tuple(one for one in controls.categoricals if one.count > MOST_LEVELS_EXPANDED)
+
+
+def _expanded(controls: Controls) -> Controls:
+    small = (one for one in controls.categoricals if one.count <= MOST_LEVELS_EXPANDED)
+    return replace(controls, categoricals=tuple(small))
 
 
 def _survivors(lengths: Lengths, originals: Ints) -> Ints:

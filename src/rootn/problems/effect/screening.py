@@ -94,10 +94,11 @@ def _notes(design: Design) -> Iterator[str]:
         yield f"Absorbed as fixed effects, for their many levels: {listing([*map(_name, large)])}."
     for part in filter(None, [design.kept, design]):
         if len(part.columns) < part.width:
-            yield from _dropped(part)
+            yield from dropped(part)
 
 
-def _dropped(design: Design) -> Iterator[str]:
+def dropped(design: Design) -> Iterator[str]:
+    """Notes on the columns that are not among the free controls."""
     lengths, originals = design.screen.lengths, design.screen.originals
     controls = design.candidates
     names = controls.dense_names

@@ -14,7 +14,8 @@ from rootn.kernels.whiten import residual_moments, whitener, whitener_of
 from rootn.problems.effect.base import Projected
 
 FITTING = "Fitting the controls"
-PANEL = 48
+# Leverages this small, of a basis this well conditioned, need only single precision.
+SMALL_LEVERAGE, MILD_TRANSFORM = 0.05, 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,6 @@ class StreamedSpan:
         self._source, self._columns, self._scales = source, columns, scales
         self.transform = whitener(gram, self._moments)
         self._whiten = self._widened(self.transform)
-        self._leverage: Floats | None = None
 
     def fit(self, vectors: Floats) -> tuple[Floats, Floats]:
         coordinates = self._source.products(vectors) @ self._whiten.T
@@ -68,17 +68,24 @@ class StreamedSpan:
             return basis
 
         def leverage() -> Floats:
-            return self.leverage + np.einsum("ki,ki->i", further, further)
+            return self.leverage + _squares(further)
 
         return Streamed(rank + len(further), leverage, read)
 
     @cached_property
     def leverage(self) -> Floats:
         leverage = np.empty(self._source.base.n)
+        rough = abs(self.transform).max(initial=0) < MILD_TRANSFORM
+        rough &= abs(np.log10(self._scales)).max(initial=0) < 25
+        rough &= abs(self._source.centres).max() < 1e25
+        single = self._whiten.astype(np.float32) if rough else None
 
         def fill(rows: slice) -> None:
-            basis = self._whiten @ self._source.read(rows)
-            leverage[rows] = np.einsum("ki,ki->i", basis, basis)
+            block = self._source.read(rows)
+            found = _squares(self._whiten @ block if single is None else single @ block.astype("f"))
+            again = np.flatnonzero(rough & (found > SMALL_LEVERAGE))
+            leverage[rows] = found
+            leverage[rows][again] = _squares(self._whiten @ block[:, again])
 
         sum_blocks(fill, self._source.blocks, "Measuring leverage")
         return leverage
@@ -95,3 +102,7 @@ class StreamedSpan:
             lambda rows: residual_moments(source.read(rows), wide), source.blocks, FITTING
         )
         return np.vstack([moments[self._columns] / self._scales[:, None], moments[source.width :]])
+
+
+def _squares(basis: Floats) -> Floats:
+    return np.einsum("ki,ki->i", basis, basis)
