@@ -18,7 +18,7 @@ from rootn.problems.coefficients.fits import Fit, debiased_lasso, least_squares
 from rootn.problems.coefficients.result import Coefficients
 from rootn.problems.coefficients.scaled import nodewise_residuals
 from rootn.problems.effect.design import Design
-from rootn.problems.effect.screening import _dropped
+from rootn.problems.effect.screening import dropped
 
 METHODS = ("auto", "debiased-lasso", "ols")
 COPIES = 4  # of the matrix, at the peak
@@ -80,7 +80,7 @@ def coefficients(
     fit = _fit(design, rows.numbers["y"], method)
 
     names = np.array(design.names, object)
-    notes += _dropped(design)
+    notes += dropped(design)
     if not fit.identified.all():
         spanned = f"columns that the others span exactly: {listing(list(names[~fit.identified]))}."
         if not fit.identified.any():
