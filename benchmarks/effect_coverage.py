@@ -72,7 +72,7 @@ def respond(rng, w, on_d, on_y, noise_d, noise_y, *, binary=False, **options):
 
 
 def clustered(sizes, p, shared, *, whole=False, absorb=False):
-    """Every other control, and `shared` of the noise, belong to the cluster; all of d if `whole`."""
+    """Every other control and `shared` of the noise are the cluster's; all of d is, if `whole`."""
     cluster = np.repeat(np.arange(len(sizes)), sizes)
 
     def world(rng):

@@ -45,7 +45,7 @@ def side_by_side(
             cells.append(f"{name} {theirs:.3g} s ({theirs / own:.1f}x)")
         except ImportError:
             cells.append(f"{name} not installed")
-    print(f"| {work} | {own:.3g} s | {'; '.join(cells)} |", flush=True)
+    row(work, f"{own:.3g} s", "; ".join(cells))
 
 
 def in_r(setup: str, call: str, **arrays: np.ndarray) -> Callable[[], Measured]:
@@ -75,10 +75,19 @@ def in_r(setup: str, call: str, **arrays: np.ndarray) -> Callable[[], Measured]:
     return run
 
 
-def main(*parts: Callable[[], None]) -> None:
-    """Run the parts named on the command line, or all of them."""
+def row(*cells: object) -> None:
+    """Print one row of a Markdown table, with floats to three decimals."""
+    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def main(*parts: Callable[..., None], reps: int | None = None) -> None:
+    """Run the parts named on the command line, or all; with `reps`, each is given `--reps`."""
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(by_name))
-    for name in parser.parse_args().parts or by_name:
-        by_name[name]()
+    if reps:
+        parser.add_argument("--reps", type=int, default=reps)
+    args = parser.parse_args()
+    for name in args.parts or by_name:
+        by_name[name](*([args.reps] if reps else []))

@@ -46,3 +46,4 @@ from .simulate.essay.reproduce import reproduce as reproduce
 from .problems.mean.bayes import MeanBayes as MeanBayes
 from .problems.mean.bayes_adjusted import MeanBayesAdjusted as MeanBayesAdjusted
 from .problems.coefficients.result import Coefficients as Coefficients
+from .data.files import DataFile as DataFile

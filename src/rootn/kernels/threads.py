@@ -1,9 +1,10 @@
 """Run independent pieces of compiled work on several cores."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from threading import current_thread
 from typing import TypeVar
@@ -12,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_spared = ContextVar("spared", default=0)
 
 
 @cache
@@ -29,13 +32,24 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 def thread_count() -> int:
     """As many threads as BLAS may use, so threadpoolctl and OMP_NUM_THREADS govern rootn too."""
-    counts = [library.num_threads for library in _blas().lib_controllers]
-    return min(counts, default=os.cpu_count() or 1)
+    counts = (library.num_threads for library in _blas().lib_controllers)
+    return _spared.get() or min(counts, default=0) or os.cpu_count() or 1
 
 
 def one_thread() -> AbstractContextManager[object]:
     """Hold BLAS, and so rootn, to one thread."""
     return _blas().limit(limits=1)
+
+
+@contextmanager
+def own_threads() -> Iterator[None]:
+    """Keep BLAS asleep, since its idle threads spin, and leave its cores to `map_threads`."""
+    token = _spared.set(thread_count())
+    try:
+        with one_thread():
+            yield
+    finally:
+        _spared.reset(token)
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -21,7 +21,7 @@ from rootn.problems.effect.design import Design
 from rootn.problems.effect.joint import Joint
 
 # At full power the best-fitting noise rules the average, as in a glass; a little less melts it.
-TEMPERING = 0.85
+TEMPERING = 0.88
 # Past this correlation within clusters, a variable is a property of the cluster.
 CLUSTER_LEVEL = 0.97
 PROBES = 128  # controls on which the design effect is measured

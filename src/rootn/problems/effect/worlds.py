@@ -26,7 +26,7 @@ def _draw(
 
 @dataclass(frozen=True)
 class SparseConfounders:
-    """A few controls drive both treatment and outcome; by default, about as faintly as can be seen."""
+    """A few controls drive both treatment and outcome; by default they are barely visible."""
 
     n: int = 200
     p: int = 500
