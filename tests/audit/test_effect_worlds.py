@@ -53,7 +53,7 @@ def test_every_world_is_linear_in_the_controls_and_reproduces_the_plain_fit(plai
 
 
 def test_the_faint_part_replaces_noise_rather_than_adding_to_it(plain):
-    (y, d, w), direction, _ = plain
+    (_, d, w), direction, _ = plain
     _, ds = draws(direction.world({"columns": "idle", "count": 29, "sign": 1}, 1.0), 200)
     simulated = np.mean([leftover(row, w[:, :4]).var() for row in ds])
     assert simulated == pytest.approx(leftover(d, w[:, :4]).var(), rel=0.04)

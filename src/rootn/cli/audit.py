@@ -36,7 +36,8 @@ def audit(
         procedure: Your own function to audit, as module:function or file.py:function. It takes
             the problem's arrays and returns (low, high) or posterior draws. By default the
             method is audited.
-        reps: The replicates in each of the fitted and the worst world; 800 by default.
+        reps: The replicates in each of the fitted and the worst world. By default 300, and up to
+            1200 for a close call.
         fits: The most fits to make in all.
         seconds: About the most time to take.
         workers: The number of processes. By default, long work uses every core.

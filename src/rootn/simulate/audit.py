@@ -23,7 +23,7 @@ from rootn.simulate.experiment import Experiment, isolated, whole_seed
 from rootn.simulate.findings import Audit
 from rootn.simulate.procedure import Procedure, ProcedureLike
 from rootn.simulate.runner import Runner, Workers, checked_workers
-from rootn.simulate.scores import Outcomes, Scores, failed, score
+from rootn.simulate.scores import Outcomes, failed, score
 from rootn.simulate.search import Point, candidates, worst_of
 
 CURVE_STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -57,8 +57,8 @@ def audit(
             method, or a function of the problem's arrays, such as `(y, d, controls)`, that
             returns an `Estimate`, a `(low, high)` tuple or posterior draws. It also gets `rng`,
             `level`, and options in use such as `cluster`, if its signature names them.
-        reps: The replicates in each of the fitted and the worst world; 800 unless `fits` is given.
-            The whole audit makes about five times as many fits.
+        reps: The replicates in each of the fitted and the worst world. By default 300, and up to
+            1200 for a close call. The whole audit makes about five times as many fits.
         fits: The most fits to make in all.
         seconds: About the most time to take. The answer then depends on the machine's speed.
         workers: A number of processes, or a Dask client. By default long work uses every core.
@@ -70,7 +70,7 @@ def audit(
         The findings: `coverage`, `worst_coverage`, `worst_coverage_mcse`, `verdict` and more.
     """
     source, seed = source_of(fit), whole_seed(rng)
-    reps, workers = planned_reps(reps, fits), checked_workers(workers)
+    planned, workers = planned_reps(reps, fits), checked_workers(workers)
     allowed = math.inf if seconds is None else options.number("seconds", seconds, above=0)
     deadline = time.monotonic() + allowed
     tested = Procedure(source.method if procedure is None else procedure, fit.level, source.errors)
@@ -79,18 +79,22 @@ def audit(
     experiment = Experiment(partial(_world_at, direction), [tested], seed)
     with (
         shown(progress),
-        task(f"Auditing {tested.name}", reps * FITS_A_REP) as report,
+        task(f"Auditing {tested.name}", planned * FITS_A_REP) as report,
         Runner(experiment, workers) as runner,
     ):
         trials = Trials(runner, report, deadline)
         answer = _answer_on(source.data, trials, Point(shapes[0], 0.0))
-        worst, tried = _search(trials, shapes, reps)
-        curve = _curve(trials, worst, reps)
+        worst, tried = _search(trials, shapes, planned)
+        curve = _curve(trials, worst, planned)
+        if reps is None and fits is None:
+            for strength in 0.0, worst.strength:
+                point = Point(worst.shape, strength)
+                curve[strength] = trials.settle(point, curve[strength], fit.level)
     return Audit(
         fit=fit,
         procedure=tested.name,
         answer=answer,
-        curve=curve,
+        curve={strength: score(outcomes) for strength, outcomes in curve.items()},
         shape=worst.shape,
         strength=worst.strength,
         world=direction.world(*worst),
@@ -99,7 +103,7 @@ def audit(
         worlds_tried=tried,
         fits=trials.fits,
         errors=dict(Counter(trials.errors).most_common()),
-        call=f"rootn.audit(fit, {_spelt(procedure, tested.name)}reps={reps}, rng={seed})",
+        call=_call(procedure, tested.name, reps=reps, fits=fits, seconds=seconds, rng=seed),
         notes=direction.caveats(worst.shape),
     )
 
@@ -112,9 +116,13 @@ def fitted_direction(data: Checked, seed: int) -> tuple[Direction, list[Shape]]:
         return direction, direction.shapes(rng)
 
 
-def _spelt(procedure: ProcedureLike | None, name: str) -> str:
-    """The procedure as an argument in source code."""
-    return "" if procedure is None else f"{name if callable(procedure) else repr(procedure)}, "
+def _call(procedure: ProcedureLike | None, name: str, **settings: float | None) -> str:
+    """The audit as source code."""
+    arguments = ["fit"]
+    if procedure is not None:
+        arguments.append(name if callable(procedure) else repr(procedure))
+    arguments += [f"{key}={value}" for key, value in settings.items() if value is not None]
+    return f"rootn.audit({', '.join(arguments)})"
 
 
 def _world_at(direction: Direction, point: Point) -> World:
@@ -169,10 +177,10 @@ def _search(trials: Trials, shapes: Sequence[Shape], reps: int) -> tuple[Point, 
     return worst_of(points, simulate, fits, SEARCH_START), len(points)
 
 
-def _curve(trials: Trials, worst: Point, reps: int) -> dict[float, Scores]:
-    """Fresh scores along the worst shape, most precise in the fitted and the worst world."""
+def _curve(trials: Trials, worst: Point, reps: int) -> dict[float, Outcomes]:
+    """Fresh outcomes along the worst shape, most precise in the fitted and the worst world."""
     shares = [
         (Point(worst.shape, strength), 1 if strength in (0, worst.strength) else CURVE_SHARE)
         for strength in CURVE_STRENGTHS
     ]
-    return dict(zip(CURVE_STRENGTHS, map(score, trials.measure(shares, reps)), strict=True))
+    return dict(zip(CURVE_STRENGTHS, trials.measure(shares, reps), strict=True))

@@ -9,10 +9,12 @@ import numpy as np
 from rootn.data import options
 from rootn.errors import InputError
 from rootn.simulate.runner import Runner
-from rootn.simulate.scores import Outcomes
+from rootn.simulate.scores import Outcomes, score
 from rootn.simulate.search import Point
+from rootn.simulate.verdict import undecided
 
-USUAL_REPS = 800
+USUAL_REPS = 300
+CLOSE_CALL_REPS = 1200  # with no budget given, a close call gets up to this many
 FEWEST_REPS = 4
 MOST_REPS = 10**6
 
@@ -80,6 +82,16 @@ class Trials:
             done += step
             step = self._step(reps - done, cost)
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    def settle(self, point: Point, outcomes: Outcomes, level: float) -> Outcomes:
+        """Double the replicates for as long as the coverage is too near the pass mark to call."""
+        while undecided(score(outcomes), level):
+            done = len(outcomes)
+            more = self._step(min(done, CLOSE_CALL_REPS - done), 1)
+            if more <= 0:
+                break
+            outcomes = np.concatenate([outcomes, *self.run([(point, range(done, done + more))])])
+        return outcomes
 
     def _step(self, reps: int, cost: float) -> int:
         """Half of what time allows, in case the pace drops."""

@@ -82,7 +82,7 @@ class Audit(Displayed):
 
     @property
     def reps(self) -> int:
-        """The replicates behind each of the two coverages."""
+        """The replicates behind `worst_coverage`."""
         return self.worst.reps
 
     @property

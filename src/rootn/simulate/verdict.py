@@ -17,12 +17,15 @@ def pass_mark(level: float) -> float:
     return level - min(LARGEST_SHORTFALL, 1 - level)
 
 
+def undecided(scores: Scores, level: float) -> bool:
+    """Whether Monte Carlo error could put the coverage on either side of the pass mark."""
+    return scores.coverage_low < pass_mark(level) <= scores.coverage_high
+
+
 def status(fitted: Scores, worst: Scores, level: float) -> Status:
-    """Where the coverage stands to the pass mark, allowing for Monte Carlo error."""
     if min(fitted.coverage_high, worst.coverage_high) < pass_mark(level):
         return "fails"
-    clear = min(fitted.coverage_low, worst.coverage_low) >= pass_mark(level)
-    return "holds" if clear else "borderline"
+    return "borderline" if undecided(fitted, level) or undecided(worst, level) else "holds"
 
 
 def bias_in_errors(scores: Scores) -> float:

@@ -16,10 +16,9 @@ from rootn.kernels.pairs import close_pairs
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.detection import largest_shares
 from rootn.problems.effect.lookalike import Fitted, Lookalike
-from rootn.problems.effect.stepwise import SPANNED, Equation, forward, outside, room, unit
+from rootn.problems.effect.stepwise import SPANNED, Equation, extended, forward, room, unit
 from rootn.problems.world import Direction, Shape
 
-ROWS_A_CONFOUNDER = 8
 MOST_CONFOUNDERS = 128
 NAMES_SHOWN = 3
 
@@ -138,7 +137,9 @@ class _Finder:
     def __init__(self, fitted: Fitted, rng: np.random.Generator) -> None:
         self.fitted, self.rng, self.design = fitted, rng, fitted.data.design
         self.freedom = self.design.n - self.design.base_rank
-        self.most = min(max(self.freedom // ROWS_A_CONFOUNDER, 1), MOST_CONFOUNDERS)
+        # Where every control could be included, a method has no excuse for missing many.
+        rows_each = 4 if 2 * len(self.design.matrix) <= self.freedom else 8
+        self.most = min(max(self.freedom // rows_each, 1), MOST_CONFOUNDERS)
 
     def all(self) -> Iterator[tuple[Key, Confounders]]:
         matrix, names = self.design.matrix, self.design.names
@@ -179,10 +180,7 @@ class _Finder:
     ) -> Iterator[tuple[Key, Confounders]]:
         """Columns that stand out in neither, chosen where the data already lean that way."""
         treatment, outcome = self.fitted.treatment, self.fitted.outcome
-        basis = treatment.basis
-        for row in self.design.matrix[outcome.members]:
-            if (left := outside(basis, row)) @ left > SPANNED:
-                basis = np.vstack([basis, unit(left)])
+        basis, _ = extended(treatment.basis, self.design.matrix[outcome.members])
         found = {}
         for sign in (1, -1):
             leaning = unit(treatment.residual) + sign * unit(outcome.residual)

@@ -56,8 +56,8 @@ class Fitted:
         design = data.design
         d, y = data.projected
         self.data = data
-        self.treatment = fit_equation(design, d, np.empty((0, design.n)))
-        self.outcome = fit_equation(design, y, unit(d)[None])
+        self.treatment = fit_equation(design, d, np.empty((0, design.n)), np.empty(0, int))
+        self.outcome = fit_equation(design, y, unit(d)[None], self.treatment.members)
         for role, equation, whole in ("treatment", self.treatment, d), ("outcome", self.outcome, y):
             if np.linalg.norm(equation.residual) <= NOISELESS * np.linalg.norm(whole):
                 raise InputError(f"The {role} is fitted exactly, so there is no noise to simulate.")

@@ -61,26 +61,60 @@ def forward(pool: Floats, response: Floats, basis: Floats) -> Iterator[tuple[int
         basis = np.vstack([basis, added])
 
 
-def fit_equation(design: Design, response: Floats, given: Floats) -> Equation:
-    """Regress on `given` (orthonormal rows) and on the controls that pass a Bonferroni test."""
-    freedom = design.n - design.base_rank - len(given)
-    price = ndtri(ALPHA / (2 * max(len(design.matrix), 1))) ** 2
-    residual = outside(given, response)
-    path: list[tuple[int, Floats]] = []
-    merits = [0.0]
-    for step in islice(forward(design.matrix, response, given), min(freedom // 3, MOST_STEPS)):
-        path.append(step)
-        size = step[1] @ residual
-        residual = residual - size * step[1]
-        left = freedom - len(path)
-        variance = max(residual @ residual / left, _robust_variance(design, step[1] * residual))
-        gain = left * math.log1p(size**2 / (left * variance)) if variance else math.inf
-        merits.append(merits[-1] + gain - price)
+def extended(basis: Floats, rows: Floats) -> tuple[Floats, list[int]]:
+    """An orthonormal basis that also spans the unit `rows`, and which of them it needed."""
+    needed = []
+    for at, row in enumerate(rows):
+        if (left := outside(basis, row)) @ left > SPANNED:
+            basis = np.vstack([basis, unit(outside(basis, left))])
+            needed.append(at)
+    return basis, needed
+
+
+def fit_equation(design: Design, response: Floats, given: Floats, start: Ints) -> Equation:
+    """Regress on `given` (orthonormal rows) and on the controls that pass a Bonferroni test.
+
+    Selection goes forward from the controls in `start`, and then backward. The outcome starts
+    from the treatment's controls, whose effects the treatment would otherwise stand in for.
+    """
+    matrix, freedom = design.matrix, design.n - design.base_rank - len(given)
+    price = ndtri(ALPHA / (2 * max(len(matrix), 1))) ** 2
+    basis, needed = extended(given, matrix[start])
+    members = [*start[needed], *_worth_adding(design, response, basis, price)]
+    while members:
+        rows = outside(given, matrix[members])
+        inverse = np.linalg.inv(rows @ rows.T)
+        effects = inverse @ (rows @ response)
+        left = outside(given, response) - effects @ rows
+        losses = effects**2 / inverse.diagonal()
+        if _gain(losses.min(), left @ left, freedom - len(members)) >= price:
+            break
+        del members[losses.argmin()]
+    basis, needed = extended(given, matrix[members])
+    return Equation(np.array(members, int)[needed], basis, outside(basis, response))
+
+
+def _worth_adding(design: Design, response: Floats, basis: Floats, price: float) -> list[int]:
+    """The stretch of the forward path whose gains most exceed their price."""
+    freedom = design.n - design.base_rank - len(basis)
+    residual = outside(basis, response)
+    path, merits = [], [0.0]
+    for row, added in islice(
+        forward(design.matrix, response, basis), min(freedom // 3, MOST_STEPS)
+    ):
+        path.append(row)
+        size, left = added @ residual, freedom - len(path)
+        residual = residual - size * added
+        noise = max(residual @ residual, left * _robust_variance(design, added * residual))
+        merits.append(merits[-1] + _gain(size**2, noise, left) - price)
         if len(path) - np.argmax(merits) >= PATIENCE:
             break
-    kept = path[: np.argmax(merits)]
-    basis = np.vstack([given, *(added for _, added in kept)])
-    return Equation(np.array([row for row, _ in kept], int), basis, outside(basis, response))
+    return path[: np.argmax(merits)]
+
+
+def _gain(explained: float, unexplained: float, freedom: int) -> float:
+    """Twice the log likelihood ratio of one more term: about its squared t statistic."""
+    return freedom * math.log1p(explained / unexplained) if unexplained else math.inf
 
 
 def _robust_variance(design: Design, scores: Floats) -> float:
