@@ -50,8 +50,8 @@ def test_pension_equals_r(shared, reference, monkeypatch, streamed):
 
 
 # pyfixest 0.60: feols("lwage ~ union + married + expersq | ABSORB", weights=WEIGHTS,
-# vcov={"CRV1": CLUSTER} or "HC1", fixef_tol=1e-11), with w = 1 + nr % 7. Written "nr + year", it
-# miscounts the levels that are nested in clusters, and its error differs in the fourth digit.
+# vcov={"CRV1": CLUSTER} or "HC1", fixef_tol=1e-11), with w = 1 + nr % 7. CLUSTER is a renamed copy of
+# the column: given an absorbed factor's own name, pyfixest can count the other factor as nested.
 @pytest.mark.parametrize(
     ("file", "absorb", "cluster", "weights", "estimate", "stderr", "dof"),
     [
@@ -59,10 +59,10 @@ def test_pension_equals_r(shared, reference, monkeypatch, streamed):
         ("wagepan", ["nr"], None, None, 0.082762493918, 0.0201479228, 3812),
         ("wagepan", ["nr"], "nr", None, 0.082762493918, 0.023791671, 544),
         ("wagepan", ["nr"], "year", "w", 0.092813061614, 0.020433690428, 7),
-        ("wagepan", ["year", "nr"], "nr", "w", 0.092542679075, 0.023904188019, 544),
+        ("wagepan", ["year", "nr"], "nr", "w", 0.092542679075, 0.023923417961, 544),
         ("wagepan", ["year", "nr"], None, None, 0.080001855349, 0.019505314695, 3805),
         ("wagepan_short", ["nr"], None, "w", 0.21446107491, 0.090877199642, 324),
-        ("wagepan_short", ["year", "nr"], "nr", None, 0.13874081638, 0.082786292954, 326),
+        ("wagepan_short", ["year", "nr"], "nr", None, 0.13874081638, 0.082850048291, 326),
     ],
 )
 def test_classic_equals_pyfixest(shared, file, absorb, cluster, weights, estimate, stderr, dof):

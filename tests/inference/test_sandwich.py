@@ -27,7 +27,7 @@ def pieces(x, y):
 
 
 def by_refitting(x, y, codes):
-    """Each unit's move as a linear map of y, then the variance and freedom from their definitions."""
+    """Each unit's move as a linear map of y, then the variance and freedom as defined."""
     influence, residuals, hat = pieces(x, y)
     maps = np.array([influence - np.linalg.pinv(x * (codes != g)[:, None])[0] for g in set(codes)])
     covariance, truth = maps @ maps.T, influence @ influence
@@ -125,7 +125,7 @@ def test_absorbed_factors_count_in_the_leverage(ways, clustered):
 def test_totals_give_the_same_as_rows_for_one_regressor():
     x, y = sample(1)
     x = x[:, :1]
-    influence, residuals, hat = pieces(x, y)
+    influence, residuals, _ = pieces(x, y)
     square = np.sum(x**2)
     totals, shares = UNEQUAL.sums(influence * residuals), UNEQUAL.sums(x[:, 0] ** 2) / square
     found = sandwich.robust_from_totals(totals, shares, residuals @ residuals / (N - 1) / square)
