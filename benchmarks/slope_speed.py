@@ -32,16 +32,16 @@ def panel(n, groups=None):
     )
 
 
-def feols(frame, controls=""):
+def feols(frame, formula="y ~ x | g"):
     import pyfixest
 
-    return pyfixest.feols(f"y ~ x {controls} | g", frame, vcov={"CRV1": "g"})
+    return pyfixest.feols(formula, frame, vcov={"CRV1": "g"})
 
 
-def against_pyfixest(work, frame, theirs="", **options):
+def against_pyfixest(work, frame, theirs="y ~ x | g", **options):
     ours = partial(rootn.slope, "y", "x", "g", data=frame, **options)
     with suppress(ImportError):
-        feols(panel(1000), theirs)  # it compiles too
+        feols(panel(1000))  # it compiles too
     side_by_side(work, ours, {"pyfixest": partial(feols, frame, theirs)})
 
 
@@ -58,8 +58,10 @@ def variants():
     against_pyfixest("2e6 rows in 50 groups", panel(2_000_000, 50))
     against_pyfixest("2e6 rows, sparse numbers as labels", frame.assign(g=frame.g * 1009))
     against_pyfixest("2e6 rows, text labels", frame.assign(g=frame.g.astype(str)))
-    against_pyfixest("2e6 rows, 3 controls", frame, "+ a + b + c", controls=CONTROLS)
-    against_pyfixest("2e5 rows, 20 years", panel(200_000), "+ C(year)", controls="~ C(year)")
+    against_pyfixest("2e6 rows, 3 controls", frame, "y ~ x + a + b + c | g", controls=CONTROLS)
+    against_pyfixest("2e5 rows, 20 years", panel(200_000), "y ~ x | g + year", controls="~ C(year)")
+    firms = panel(200_000).assign(firm=lambda frame: (frame.index % 5000).astype(str))
+    against_pyfixest("2e5 rows, 5000 firms", firms, "y ~ x | g + firm", controls="firm")
 
 
 def random_effects():

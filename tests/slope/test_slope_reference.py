@@ -112,3 +112,15 @@ def test_mundlak_test_with_a_control_that_is_constant_within_groups(small):
     fit = rootn.slope(y, x, group, np.column_stack([w, level]), method="random-effects")
     expected = beta[:2] @ np.linalg.solve(covariance, beta[:2])
     assert fit.diagnostics["mundlak_chi2"] == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(("errors", "tolerance"), [("classic", 1e-8), ("robust", 0.03)])
+def test_an_absorbed_categorical_equals_its_dummies(errors, tolerance):
+    rng = np.random.default_rng(0)
+    group, firm = rng.integers(500, size=1500), rng.integers(120, size=1500)
+    x = np.sin(firm) + rng.standard_normal(1500)
+    y = x + np.cos(firm) + group + rng.standard_normal(1500)
+    absorbed = rootn.slope(y, x, group, pd.DataFrame({"firm": firm.astype(str)}), errors=errors)
+    expanded = rootn.slope(y, x, group, np.eye(120)[firm], errors=errors)
+    assert absorbed.estimate == pytest.approx(expanded.estimate, rel=1e-8)
+    assert absorbed.stderr == pytest.approx(expanded.stderr, rel=tolerance)

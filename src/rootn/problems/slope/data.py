@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import UserDict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,13 @@ class WithinFit(NamedTuple):
     rss: float
 
 
+class _Expanded(UserDict[str, Any]):
+    """Expands categories only for a procedure that asks for the controls."""
+
+    def __getitem__(self, keyword: str) -> Floats:
+        return self.data[keyword].dense()
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SlopeData(Checked):
     y: Floats
@@ -39,7 +47,7 @@ class SlopeData(Checked):
     @property
     def keywords(self) -> Mapping[str, Any]:
         controls = self.design.controls
-        return {} if controls is None else {"controls": controls.dense()}
+        return {} if controls is None else _Expanded(controls=controls)
 
     @cached_property
     def within(self) -> WithinFit:

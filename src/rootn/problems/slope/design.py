@@ -15,6 +15,7 @@ from rootn.data.limits import require_memory
 from rootn.errors import InputError, listing
 from rootn.kernels.groups import Groups
 from rootn.kernels.whiten import DEPENDENT, orthonormal, whitener_of
+from rootn.problems.effect import design as effect
 
 ROUNDING = 1e-20  # the share of a sum of squares that subtracting group means can leave behind
 COPIES = 4  # of the controls, at the peak
@@ -112,6 +113,14 @@ class Design:
             constants,
             _idle_controls(controls, lengths, totals, len(basis)),
         )
+
+    @cached_property
+    def absorbing(self) -> effect.Design | None:
+        """The design that `effect` would use, if some categorical is better absorbed."""
+        if self.controls is None:
+            return None
+        design = effect.Design(self.controls, absorb=(self.groups,), cluster=self.groups)
+        return design if len(design.factors) > 1 else None
 
     @property
     def residual_freedom(self) -> int:

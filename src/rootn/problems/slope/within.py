@@ -8,6 +8,10 @@ import numpy as np
 from rootn.inference import sandwich
 from rootn.inference.hat import Hat
 from rootn.inference.intervals import t_estimate
+from rootn.problems.effect import design as effect
+from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.regress import regress
+from rootn.problems.effect.screening import screened
 from rootn.problems.method import Method, Request
 from rootn.problems.slope.data import SlopeData
 from rootn.result import Estimate
@@ -21,9 +25,18 @@ class Within(Method[SlopeData]):
     honours: ClassVar[frozenset[str]] = frozenset({"controls", "classic"})
 
     def fit(self, data: SlopeData, request: Request) -> Estimate:
+        if data.design.absorbing is not None:
+            return _two_way(data, data.design.absorbing, request)
         variance, dof = clustered(data, request.errors)
         notes = data.design.regressors.notes
         return t_estimate(data.within.slope, variance**0.5, request.level, dof, notes=notes)
+
+
+def _two_way(data: SlopeData, design: effect.Design, request: Request) -> Estimate:
+    """The same fit, with categoricals of very many levels absorbed rather than expanded."""
+    problem = screened(EffectData(target=data.target, y=data.y, d=data.design.x, design=design))
+    fit = regress(problem, None, request.errors)
+    return t_estimate(fit.estimate, fit.variance**0.5, request.level, fit.dof, notes=problem.notes)
 
 
 def clustered(data: SlopeData, errors: str) -> sandwich.Variance:
@@ -36,7 +49,9 @@ def clustered(data: SlopeData, errors: str) -> sandwich.Variance:
         counted = len(x) - singletons, groups.count - singletons
         variance, dof = sandwich.classic(x, residuals, len(basis) + 1, groups, counted)
     elif len(basis) == 1:
-        variance, dof = sandwich.robust_from_totals(groups.sums(x * residuals), groups.sums(x * x))
+        noise = data.within.rss / data.design.residual_freedom
+        totals, shares = groups.sums(x * residuals), groups.sums(x * x)
+        variance, dof = sandwich.robust_from_totals(totals, shares, noise)
     else:
-        variance, dof = sandwich.robust(x, residuals, Hat(basis), groups)
+        variance, dof = sandwich.robust(x, residuals, Hat(basis, (groups,)), groups)
     return sandwich.Variance(variance / regressors.length**2, dof)
