@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from harness import main, seconds, side_by_side
+from harness import main, row, seconds, side_by_side
 
 import rootn
 
@@ -72,7 +72,7 @@ def huge():
         took = seconds(ours(frame, controls, **roles))
         extra = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        print(f"| 5,000,000 x 100, {name} | {took:.2g} s | {1 + extra / size:.2f} |", flush=True)
+        row(f"5,000,000 x 100, {name}", f"{took:.2g} s", f"{1 + extra / size:.2f}")
 
 
 if __name__ == "__main__":

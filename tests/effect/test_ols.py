@@ -1,5 +1,6 @@
 """Least squares against R, pyfixest and a dense solver."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 
@@ -51,7 +52,7 @@ def test_pension_equals_r(shared, reference, monkeypatch, streamed):
 
 # pyfixest 0.60: feols("lwage ~ union + married + expersq | ABSORB", weights=WEIGHTS,
 # vcov={"CRV1": CLUSTER} or "HC1", fixef_tol=1e-11), with w = 1 + nr % 7. CLUSTER is a renamed copy of
-# the column: given an absorbed factor's own name, pyfixest can count the other factor as nested.
+# the column: given an absorbed factor's own name, pyfixest can count the other one as nested.
 @pytest.mark.parametrize(
     ("file", "absorb", "cluster", "weights", "estimate", "stderr", "dof"),
     [
@@ -142,6 +143,18 @@ def test_more_controls_than_rows_work_if_their_rank_is_low():
     y, d, w = sample(40, 5)
     wide = w @ np.random.default_rng(1).standard_normal((5, 200))
     assert ols(y, d, wide).ci == pytest.approx(ols(y, d, w).ci)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_treated_unit_in_an_unbalanced_panel_never_gets_a_short_interval(seed):
+    rng = np.random.default_rng(seed)
+    unit, year = np.divmod(np.sort(rng.choice(600, 400, replace=False)), 10)
+    y, weights = rng.standard_normal(400), rng.uniform(1, 3, 400)
+    lone = ols(y, np.arange(400) == 0, absorb=[unit, year], weights=weights)
+    assert 0.8 < lone.stderr < 1.6  # the noise of one row, and a little more
+    with suppress(InputError):
+        fit = ols(y, (unit == 0) & (year > 4), absorb=[unit, year], weights=weights, cluster=unit)
+        assert fit.diagnostics["degrees_of_freedom"] < 2
 
 
 def test_one_treated_unit_in_a_panel_is_refused_unless_rows_are_independent():

@@ -48,7 +48,7 @@ def test_robust_matches_refitting(seed, cluster):
 def test_clusters_in_batches_and_in_pieces_give_the_same(monkeypatch):
     x, y = sample(1, k=1)
     monkeypatch.setattr(jackknife, "BLOCK_CELLS", 24)
-    monkeypatch.setattr(jackknife, "LARGEST_CLUSTER_CELLS", 24)
+    monkeypatch.setattr(jackknife, "MOST_CELLS", 24)
     expected = by_refitting(x, y, UNEQUAL.codes)
     assert sandwich.robust(*pieces(x, y), UNEQUAL) == pytest.approx(expected, rel=1e-7)
 

@@ -27,11 +27,14 @@ class Hat:
 
     `basis` is k x n, with orthonormal rows that are orthogonal to the factors, and includes the
     regressor of interest. Factors nested in the clusters make no difference and may be left out.
+    With several factors leverage is approximate; `residualise`, which maps a vector to its exact
+    residual, then lets the few rows or clusters that dominate be measured exactly.
     """
 
     basis: Floats | Streamed
     factors: tuple[Groups, ...] = ()
     weights: Floats | None = None
+    residualise: Callable[[Floats], Floats] | None = None
 
     @property
     def rank(self) -> int:

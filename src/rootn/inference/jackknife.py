@@ -15,7 +15,8 @@ from rootn.kernels.groups import Groups
 
 FITTED_EXACTLY = 1e-8  # of 1 - leverage
 AMPLE_FREEDOM = 300
-LARGEST_CLUSTER_CELLS = 2**23
+DOMINANT = 0.2
+MOST_CELLS = 2**23  # in one cluster's rows, or in the pulls
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,9 @@ def leave_rows_out(influence: Floats, residuals: Floats, hat: Hat) -> Jackknife:
         inflated *= np.sqrt(unabsorbed)  # HC2 is unbiased for the absorbed part
     norms, basis = inflated**2, hat.basis
     pulls = None if hat.factors or isinstance(basis, Streamed) else lambda: basis * inflated
-    return Jackknife(inflated * residuals, norms, norms * free, pulls)
+    spreads = norms * free
+    _measure_dominant(spreads, norms, inflated, hat, None)
+    return Jackknife(inflated * residuals, norms, spreads, pulls)
 
 
 def leave_clusters_out(
@@ -75,12 +78,22 @@ def leave_clusters_out(
     for cells in crossing:
         unabsorbed = cells.apply(unabsorbed)
     variances = inflated * (influence - (inflated - unabsorbed) if crossing else influence)
-    return Jackknife(
-        cluster.sums(inflated * residuals),
-        cluster.sums(inflated**2),
-        np.maximum(cluster.sums(variances), 0),
-        None if crossing else lambda: pulls.T,
-    )
+    norms, spreads = cluster.sums(inflated**2), np.maximum(cluster.sums(variances), 0)
+    if crossing:
+        _measure_dominant(spreads, norms, inflated, hat, cluster)
+    known = None if crossing or pulls is None else pulls.transpose
+    return Jackknife(cluster.sums(inflated * residuals), norms, spreads, known)
+
+
+def _measure_dominant(
+    spreads: Floats, norms: Floats, inflated: Floats, hat: Hat, cluster: Groups | None
+) -> None:
+    """Make the largest `spreads` exact, lest a unit that is fitted exactly pass for a noisy one."""
+    if len(hat.factors) < 2 or hat.residualise is None:
+        return
+    codes = cluster.codes if cluster else np.arange(len(inflated))
+    for unit in np.flatnonzero(norms > DOMINANT * norms.sum()):
+        spreads[unit] = np.sum(hat.residualise(inflated * (codes == unit)) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,24 +121,27 @@ class _Cells:
         return values + self.roots * along[self.cells.codes]
 
 
-def _inflate(values: Floats, hat: Hat, cluster: Groups) -> tuple[Floats, Floats]:
-    """x = (I - QQ')⁻¹ `values` for each cluster's rows Q of the basis, and each Q'x."""
+def _inflate(values: Floats, hat: Hat, cluster: Groups) -> tuple[Floats, Floats | None]:
+    """x = (I - QQ')⁻¹ `values` for each cluster's rows Q of the basis, and each Q'x if few."""
     from rootn.kernels.jackknife import inflate_clusters  # numba is slow to import
 
-    inflated, pulls = np.empty(len(values)), np.zeros((cluster.count, hat.rank))
+    inflated = np.empty(len(values))
+    few = cluster.count <= max(MOST_CELLS / hat.rank, AMPLE_FREEDOM)
+    pulls = np.zeros((cluster.count, hat.rank)) if few else None
     order, starts = cluster.order, cluster.starts
 
     def solve(clusters: slice) -> None:
         bounds = starts[clusters.start : clusters.stop + 1]
         rows = order[bounds[0] : bounds[-1]]
-        if len(bounds) == 2 and len(rows) > max(LARGEST_CLUSTER_CELLS / hat.rank, 4 * hat.rank):
-            inflated[rows], pulls[clusters] = _inflate_piecewise(values, hat, rows)
+        pull = np.zeros((len(bounds) - 1, hat.rank)) if pulls is None else pulls[clusters]
+        if len(bounds) == 2 and len(rows) > max(MOST_CELLS / hat.rank, 4 * hat.rank):
+            inflated[rows], pull[0] = _inflate_piecewise(values, hat, rows)
             return
         x, work = np.zeros(len(rows)), np.empty(2 * len(rows) + hat.rank)
-        inflate_clusters(hat.rows(rows), bounds - bounds[0], values[rows], x, pulls[clusters], work)
+        inflate_clusters(hat.rows(rows), bounds - bounds[0], values[rows], x, pull, work)
         inflated[rows] = x
 
-    sum_blocks(solve, _batches(starts, BLOCK_CELLS // hat.rank), "Correcting for leverage")
+    sum_blocks(solve, _batches(starts, BLOCK_CELLS // hat.rank + 1), "Correcting for leverage")
     return inflated, pulls
 
 

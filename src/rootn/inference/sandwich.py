@@ -53,18 +53,18 @@ def robust(
     influence: Floats, residuals: Floats, hat: Hat, cluster: Groups | None = None
 ) -> Variance:
     """The jackknife (HC3 or CR3) less its known bias, with Bell and McCaffrey's freedom."""
+    truth = float(influence @ influence)
+    influence = influence / np.sqrt(truth)  # its fourth powers must neither overflow nor vanish
     if cluster is None:
         jackknife = leave_rows_out(influence, residuals, hat)
     else:
         jackknife = leave_clusters_out(influence, residuals, hat, cluster)
-    truth = float(influence @ influence)
     expected = float(jackknife.spreads.sum())
-    if cluster and not LEAST_INFLATION < expected / truth < MOST_INFLATION:
+    if cluster and not LEAST_INFLATION < expected < MOST_INFLATION:
         raise _one_cluster()
-    if expected < truth / MOST_INFLATION:
+    if expected < 1 / MOST_INFLATION:
         raise InputError("The estimate rests on rows that are fitted exactly, so it has no error.")
-    noise = _noise(residuals, hat)
-    return Variance(_debiased(jackknife, truth, noise), jackknife.freedom())
+    return Variance(truth * _debiased(jackknife, _noise(residuals, hat)), jackknife.freedom())
 
 
 def robust_from_totals(totals: Floats, shares: Floats, noise: float = np.inf) -> Variance:
@@ -77,7 +77,7 @@ def robust_from_totals(totals: Floats, shares: Floats, noise: float = np.inf) ->
     inflation = 1 / (1 - shares)
     spreads = shares * inflation
     jackknife = Jackknife(totals * inflation, spreads * inflation, spreads, lambda: spreads[None])
-    return Variance(_debiased(jackknife, 1.0, noise), jackknife.freedom())
+    return Variance(_debiased(jackknife, noise), jackknife.freedom())
 
 
 def _noise(residuals: Floats, hat: Hat) -> float:
@@ -85,13 +85,13 @@ def _noise(residuals: Floats, hat: Hat) -> float:
     return float(residuals @ residuals) / max(len(residuals) - hat.rank - absorbed, 1)
 
 
-def _debiased(jackknife: Jackknife, truth: float, noise: float) -> float:
+def _debiased(jackknife: Jackknife, noise: float) -> float:
     """Under errors of variance `noise`, the jackknife is too large by a known sum and ratio.
 
-    Remove whichever is less.
+    Remove whichever is less. Its expectation is in units of the true variance.
     """
     raw, expected = float(jackknife.moves @ jackknife.moves), float(jackknife.spreads.sum())
-    return max(raw * max(truth / expected, LEAST_KEPT), raw - noise * (expected - truth))
+    return max(raw * max(1 / expected, LEAST_KEPT), raw - noise * (expected - 1))
 
 
 def _one_cluster() -> InputError:

@@ -46,18 +46,29 @@ class FixedEffects:
         labels = connected_components(graph, directed=False)[1][: links.shape[0]]
         return levels - len(np.unique(labels[self.factors[0].sizes > 0])) - len(self.factors) + 2
 
-    def solve(self, sums: list[Floats]) -> list[Floats]:
-        """The effects (levels x columns, by factor) of columns with these weighted level sums."""
-        first = sums[0] / self._masses[0]
+    def solve(self, sums: list[Floats]) -> tuple[list[Floats], Floats]:
+        """Each factor's effects (levels x columns), and the sums of squares that they explain.
+
+        `sums` are the columns' weighted sums by level. The first, which can be huge, is reused.
+        """
+        first, mass = sums[0], self._masses[0]
+        first /= mass
+        explained = np.einsum("gj,gj,g->j", first, first, mass[:, 0])
         if len(sums) == 1:
-            return [first]
-        cross = self._tables[0]
-        explained = sum(
-            (part**2 / mass).sum(0) for part, mass in zip(sums, self._masses, strict=True)
-        )
-        rest = self._solve_rest(np.vstack(sums[1:]) - cross.T @ first, TOLERANCE * explained)
+            return [first], explained
+        cross, others = self._tables[0], np.vstack(sums[1:])
+        size = explained + (others**2 / np.vstack(self._masses[1:])).sum(0)
+        others -= cross.T @ first
+        rest = self._solve_rest(others.copy(), TOLERANCE * size)
+        first -= self._level_means(rest)
         ends = np.cumsum([factor.count for factor in self.factors[1:-1]], dtype=np.intp)
-        return [first - cross @ rest / self._masses[0], *np.split(rest, ends)]
+        return [first, *np.split(rest, ends)], explained + (others * rest).sum(0)
+
+    def _level_means(self, effects: Floats) -> Floats:
+        """The mean of the other factors' effects in each level of the first."""
+        means = self._tables[0] @ effects
+        means /= self._masses[0]
+        return means
 
     @cached_property
     def _masses(self) -> list[Floats]:
@@ -92,7 +103,7 @@ class FixedEffects:
             active = left > goal
             if not active.any():
                 return effects
-            image = inner @ direction - cross.T @ (cross @ direction / self._masses[0])
+            image = inner @ direction - cross.T @ self._level_means(direction)
             curvature = (direction * image).sum(0)
             step = left / np.where(active & (curvature > 0), curvature, np.inf)
             effects += step * direction

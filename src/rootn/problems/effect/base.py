@@ -158,9 +158,7 @@ class Projected:
                 block *= weights[rows]
             for factor, table in zip(factors, sums, strict=True):
                 add_rows(block.T, factor.codes[rows], table)
-        self._effects = self.base.absorbed.solve(sums)
-        for table, effects in zip(sums, self._effects, strict=True):
-            self.explained += np.einsum("gj,gj->j", table, effects)
+        self._effects, self.explained = self.base.absorbed.solve(sums)
 
     def _remove_kept(self) -> None:
         fit = self.products(self.base.kept).T

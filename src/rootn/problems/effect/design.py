@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from rootn.data.controls import Controls, require_matrix
 from rootn.data.limits import require_memory
 from rootn.kernels.blocks import sum_blocks
 from rootn.kernels.groups import Groups
+from rootn.kernels.threads import own_threads
 from rootn.kernels.whiten import orthonormal
 from rootn.problems.effect.absorb import FixedEffects
 from rootn.problems.effect.base import PREPARING, Base, Projected
@@ -94,6 +96,10 @@ class Design:
     def base_rank(self) -> int:
         return self.base.rank
 
+    def threads(self) -> AbstractContextManager[None]:
+        """The context for a fit: a tall design spreads its blocks over the cores, not BLAS."""
+        return own_threads() if self.tall and self.n > 8 * self.width else nullcontext()
+
     def project(self, vectors: Floats) -> Floats:
         """A vector, or each row of a matrix, treated as the controls are but not rescaled."""
         columns = Controls.of(np.atleast_2d(np.asarray(vectors, float)).T)
@@ -142,6 +148,8 @@ class Design:
         """The space of all free controls."""
         if self.tall:
             return StreamedSpan(self._source, self.columns, self.scales, self.gram)
+        size = min(len(self.matrix), self.n)
+        require_memory(32 * size * (size + self.n), f"Least squares on {size:,} controls")
         if len(self.matrix) > self.n:
             return HeldSpan.of(orthonormal(self.matrix, most=self.n - self.base_rank))
         return HeldSpan.of(self.matrix)

@@ -40,17 +40,13 @@ class Fit(NamedTuple):
 
 def regress(data: EffectData, subset: Ints | None, errors: str = "robust") -> Regression:
     """The fit on the rows `subset` of `design.matrix`, or on all of them for None."""
-    design, fit = data.design, least_squares(data, subset)
-    square = fit.d_residual @ fit.d_residual
-    influence = fit.d_residual / square
-    if errors == "classic":
-        variance, dof = _classic(design, influence, fit)
-    else:
-        base = design.base
-        basis = fit.span.with_rows(base.basis, influence[None] * np.sqrt(square))
-        hat = Hat(basis, base.factors, base.weights)
-        variance, dof = sandwich.robust(influence, fit.y_residual, hat, design.cluster)
-    if variance * square * design.n <= EXACT_FIT * (fit.y_residual @ fit.y_residual):
+    design = data.design
+    with design.threads():
+        fit = least_squares(data, subset)
+        square = fit.d_residual @ fit.d_residual
+        variance, dof = (_classic if errors == "classic" else _robust)(design, fit, square)
+        errorless = variance * square * design.n <= EXACT_FIT * (fit.y_residual @ fit.y_residual)
+    if errorless:
         raise InputError(
             f"The outcome is fitted exactly in every {'cluster' if design.cluster else 'row'} that "
             f"bears on {data.target!r}, so the estimate's error cannot be measured."
@@ -104,7 +100,20 @@ def _involved(
     return [repr(design.names[j]) for j in (used if subset is None else np.sort(subset[used]))]
 
 
-def _classic(design: Design, influence: Floats, fit: Fit) -> sandwich.Variance:
+def _robust(design: Design, fit: Fit, square: float) -> sandwich.Variance:
+    base, direction = design.base, fit.d_residual / np.sqrt(square)
+
+    def residualise(vector: Floats) -> Floats:
+        projected = design.project(vector if base.roots is None else vector / base.roots)
+        return fit.span.fit(projected[None])[1][0] - (direction @ vector) * direction
+
+    basis = fit.span.with_rows(base.basis, direction[None])
+    hat = Hat(basis, base.factors, base.weights, residualise)
+    return sandwich.robust(fit.d_residual / square, fit.y_residual, hat, design.cluster)
+
+
+def _classic(design: Design, fit: Fit, square: float) -> sandwich.Variance:
+    influence = fit.d_residual / square
     if not design.absorb:
         return sandwich.classic(influence, fit.y_residual, fit.rank, design.cluster)
     charged, counted = classic_counts(design.absorb, design.cluster)

@@ -23,12 +23,13 @@ MOST_PURSUED = 48
 def screened(data: EffectData) -> EffectData:
     """The data with notes on the dropped controls, or a refusal that names the columns at fault."""
     design = data.design
-    _check_sizes(design)
-    _check_base(data)
-    if 3 * design.width <= design.n - design.base_rank:
-        least_squares(data, None)
-    else:
-        _pursue(data)
+    with design.threads():
+        _check_sizes(design)
+        _check_base(data)
+        if 3 * design.width <= design.n - design.base_rank:
+            least_squares(data, None)
+        else:
+            _pursue(data)
     notes = tuple(_notes(design))
     if not notes:
         return data
@@ -74,6 +75,8 @@ def _pursue(data: EffectData) -> None:
     """Seek a few controls that determine d or y, for as long as each round halves a residual."""
     design = data.design
     most = min(MOST_PURSUED, (design.n - design.base_rank - 1) // 2, len(design.columns))
+    if design.cluster:  # as many controls as clusters span anything that is constant within them
+        most = min(most, max(design.cluster.count // 2, PURSUED_AT_ONCE))
     subset = np.arange(0)
     fit = least_squares(data, subset)
     residuals, before = np.array([fit.d_residual, fit.y_residual]), np.inf
