@@ -62,7 +62,7 @@ def against_svy(work, frame, design=DESIGN, call="mean", outcome="y", peer=None,
 def main():
     against_svy("1e6 rows, numbers as labels", survey(10**6))
     against_svy("1e6 rows, text as labels", survey(10**6, text=True))
-    against_svy("5,000 rows", survey(5000).query("stratum < 10").eval("psu = psu // 5"))
+    against_svy("about 500 rows", survey(5000).query("stratum < 10").eval("psu = psu // 5"))
 
 
 def options():
