@@ -150,12 +150,10 @@ def to_numbers(column: Any, place: Place) -> Floats:
 
 def surely_finite(values: Floats) -> bool:
     """One quick pass that clears nearly all real data of NaN, infinity and huge values."""
+    # Not BLAS: its idle threads spin after a call, which slows the threaded work that follows.
     with np.errstate(all="ignore"):
-        if values.flags.forc:
-            flat = values.ravel("K")
-            return bool(flat @ flat < LARGEST**2)
         squares = np.einsum("i,i" if values.ndim == 1 else "ij,ij", values, values)
-        return bool(squares < LARGEST**2)
+    return bool(squares < LARGEST**2)
 
 
 def missing_cells(values: Floats, place: Place) -> Bools:
