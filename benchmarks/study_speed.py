@@ -12,7 +12,7 @@ import tracemalloc
 from functools import partial
 
 import numpy as np
-from harness import in_r, main, seconds, side_by_side
+from harness import in_r, main, row, seconds, side_by_side
 
 import rootn
 
@@ -56,7 +56,7 @@ def overhead():
     )
     side_by_side(f"{reps:,} empty replicates", run, {"SimDesign": simdesign})
     for name, call in [("in memory", run), ("saved to a folder", saved)]:
-        print(f"| A replicate, {name} | {1e3 * seconds(call, 3) / reps:.4f} ms |")
+        row(f"A replicate, {name}", f"{1e3 * seconds(call, 3) / reps:.4f} ms")
 
 
 def _once(reps, workers):
@@ -69,9 +69,9 @@ def workers():
     reps = 10_000
     _once(5, 1)
     one, cold, warm = _once(reps, 1), _once(reps, 2), _once(reps, 2)
-    print(f"| {reps:,} regressions, one worker | {one:.2f} s |")
-    print(f"| two workers, already started | {warm:.2f} s ({one / warm:.2f}x) |")
-    print(f"| two workers, with their start | {cold:.2f} s ({one / cold:.2f}x) |")
+    row(f"{reps:,} regressions, one worker", f"{one:.2f} s")
+    row("two workers, already started", f"{warm:.2f} s ({one / warm:.2f}x)")
+    row("two workers, with their start", f"{cold:.2f} s ({one / cold:.2f}x)")
 
 
 def cluster():
@@ -84,7 +84,7 @@ def cluster():
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
         _once(20, client)
         one, two = _once(reps, 1), _once(reps, client)
-    print(f"| {reps:,} regressions, two Dask workers | {two:.2f} s ({one / two:.2f}x) |")
+    row(f"{reps:,} regressions, two Dask workers", f"{two:.2f} s ({one / two:.2f}x)")
 
 
 def memory():
@@ -94,7 +94,7 @@ def memory():
     for reps in (100, 1000):
         tracemalloc.start()
         study(empty_world, lambda: draws + 0, reps=reps, workers=1)
-        print(f"| Peak memory, {reps:,} fits | {tracemalloc.get_traced_memory()[1] / 1e6:.2f} MB |")
+        row(f"Peak memory, {reps:,} fits", f"{tracemalloc.get_traced_memory()[1] / 1e6:.2f} MB")
         tracemalloc.stop()
 
 
@@ -113,7 +113,7 @@ def interrupt():
             start = time.perf_counter()
             run.send_signal(signal.SIGINT)
             run.communicate()
-        print(f"| Ctrl-C to exit, {count} busy | {time.perf_counter() - start:.2f} s |")
+        row(f"Ctrl-C to exit, {count} busy", f"{time.perf_counter() - start:.2f} s")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def test_users_text_stays_text_everywhere_in_html():
 
 def test_html_rounds_as_the_text_does():
     shown = texts(FIT._repr_html_())
-    assert "1,000,000.250" in shown
+    assert shown[shown.index("estimate") + 1].startswith("1,000,000.25")
     assert all(text in repr(FIT) for text in shown)
 
 
