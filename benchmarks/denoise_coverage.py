@@ -1,8 +1,7 @@
 """Risk and coverage of `denoise`, on simulated values."""
 
-import argparse
-
 import numpy as np
+from harness import main, row
 
 import rootn
 
@@ -26,7 +25,7 @@ def hard(reps: int) -> None:
             samples = (world(rng) for _ in range(reps))
             errors = [rootn.denoise(*s.arrays, **options).mean - s.truth for s in samples]
             risks.append(f"{np.square(errors).sum(axis=1).mean():.2g}")
-        print(f"| {name} | {' | '.join(risks)} |", flush=True)
+        row(name, *risks)
 
 
 def sparse(reps: int) -> None:
@@ -37,11 +36,8 @@ def sparse(reps: int) -> None:
         truths = rng.laplace(0, 2, (reps, P)) * (rng.random((reps, P)) < 0.02)
         fits = [rootn.denoise(truth + rng.normal(size=P), method=method) for truth in truths]
         held = ([fit.low for fit in fits] <= truths) & (truths <= [fit.high for fit in fits])
-        print(f"| {name} | {held.mean():.3f} | {held[truths != 0].mean():.3f} |", flush=True)
+        row(name, held.mean(), held[truths != 0].mean())
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reps", type=int, default=50)
-    for part in (hard, sparse):
-        part(parser.parse_args().reps)
+    main(hard, sparse, reps=50)

@@ -4,7 +4,7 @@ EbayesThresh and SequenceSpikeSlab run beside it where R has them.
 """
 
 import numpy as np
-from harness import in_r, main, seconds, side_by_side
+from harness import in_r, main, row, seconds, side_by_side
 
 import rootn
 
@@ -34,7 +34,7 @@ def sparsity() -> None:
         x = values(10**6, share)
         for method in ("empirical-bayes", "bayes-adjusted"):
             taken = seconds(lambda x=x, method=method: rootn.denoise(x, method=method), 3)
-            print(f"| {method}, 1e6 values, {share:.0%} nonzero | {taken:.3g} s |", flush=True)
+            row(f"{method}, 1e6 values, {share:.0%} nonzero", f"{taken:.3g} s")
 
 
 def options() -> None:
@@ -54,12 +54,13 @@ def options() -> None:
             x, stderr = values(count), np.linspace(0.5, 1.5, count) if "stderr" in chosen else 1.0
             given = chosen | {"x": x, "stderr": stderr}
             cells.append(f"{1000 * seconds(lambda given=given: rootn.denoise(**given), 3):.3g} ms")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        row(name, *cells)
 
 
 def large() -> None:
     x = values(10**7)
-    print(f"| empirical-bayes, 1e7 values | {seconds(lambda: rootn.denoise(x)):.3g} s |")
+    rootn.denoise(x)  # the first touch of this much memory can cost more than the work
+    row("empirical-bayes, 1e7 values", f"{seconds(lambda: rootn.denoise(x)):.3g} s")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """Coverage, efficiency, calibration and audits of `density_integral`, on simulated data."""
 
-import argparse
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
+from harness import main, row
 from scipy import stats
 
 import rootn
@@ -65,7 +66,7 @@ def _scores(world: object, procedure: object, reps: int) -> object:
 
 
 def _table(
-    names: dict, sizes: tuple[int, ...], reps: int, power: float = 2, **options: str
+    names: Iterable[str], sizes: tuple[int, ...], reps: int, power: float = 2, **options: str
 ) -> None:
     """For each size: coverage, then sd and length as multiples of the efficient ones."""
     for name in names:
@@ -78,7 +79,7 @@ def _table(
             cells.append(
                 f"{got.coverage:.3f} | {got.sd / bound:.2f} | {got.length / 3.92 / bound:.2f}"
             )
-        print(f"| {name} | {' | '.join(cells).replace('nan', '-')} |", flush=True)
+        row(name, *(cell.replace("nan", "-") for cell in cells))
 
 
 def default(reps: int) -> None:
@@ -92,13 +93,13 @@ def others(reps: int) -> None:
 def powers(reps: int) -> None:
     for power in (1.2, 3):
         print(f"power {power}")
-        _table({"normal": 0, "Cauchy": 0, "claw": 0}, (500, 8000), reps, power)
+        _table(["normal", "Cauchy", "claw"], (500, 8000), reps, power)
 
 
 def smooth_bayes(reps: int) -> None:
     for method in ("bayes", "bayes-adjusted"):
         print(method)
-        _table({"normal": 0, "Cauchy": 0}, (500, 8000), reps, method=method)
+        _table(["normal", "Cauchy"], (500, 8000), reps, method=method)
 
 
 def hard(reps: int) -> None:
@@ -109,7 +110,7 @@ def hard(reps: int) -> None:
         cells = [
             f"{s.coverage:.3f} ({s.rmse * n**0.5:.1f})" for s, n in zip(found, sizes, strict=True)
         ]
-        print(f"| {method} | {' | '.join(cells)} |", flush=True)
+        row(method, *cells)
 
 
 def calibration(reps: int) -> None:
@@ -134,7 +135,7 @@ def calibration(reps: int) -> None:
             fit = rootn.density_integral(x, support=(0, 1), method=method, rng=rng)
             ranks[rep] = (fit.draws < len(masses) * masses @ masses).sum()
         uniform = stats.chisquare(np.bincount(ranks // 5, minlength=20)).pvalue
-        print(f"| {method.name} | {np.mean((ranks >= 5) & (ranks < 95)):.3f} | {uniform:.2f} |")
+        row(method.name, np.mean((ranks >= 5) & (ranks < 95)), f"{uniform:.2f}")
 
 
 def audits(reps: int) -> None:
@@ -148,15 +149,8 @@ def audits(reps: int) -> None:
         fit, methods = rootn.density_integral(x), ("u-statistic", "bayes", "bayes-adjusted")
         found = [rootn.audit(fit, m, reps=reps, workers=1, progress=False) for m in methods]
         cells = [f"{one.coverage:.3f}, {one.worst_coverage:.3f}" for one in found]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        row(name, *cells)
 
 
 if __name__ == "__main__":
-    parts = (default, others, powers, smooth_bayes, hard, calibration, audits)
-    by_name = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(by_name))
-    parser.add_argument("--reps", type=int, default=1000)
-    arguments = parser.parse_args()
-    for part in arguments.parts or by_name:
-        by_name[part](arguments.reps)
+    main(default, others, powers, smooth_bayes, hard, calibration, audits, reps=600)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from harness import main, seconds, side_by_side
+from harness import main, row, seconds, side_by_side
 
 import rootn
 
@@ -31,7 +31,7 @@ def peers() -> None:
 
 def _row(name: str, samples: list[np.ndarray], **options: object) -> None:
     taken = [seconds(lambda x=x: rootn.density_integral(x, **options), 3) for x in samples]
-    print(f"| {name} | {' | '.join(f'{1000 * one:,.1f} ms' for one in taken)} |", flush=True)
+    row(name, *(f"{1000 * one:,.1f} ms" for one in taken))
 
 
 def methods() -> None:
