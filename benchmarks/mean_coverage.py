@@ -3,7 +3,6 @@
 python benchmarks/mean_coverage.py [hard] [schools] [calibration] [audit] [--reps 2000]
 """
 
-import argparse
 import re
 import runpy
 from dataclasses import dataclass
@@ -13,17 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import SHARED_DATA
+from harness import SHARED_DATA, main, row
 from scipy import stats
 
 import rootn
 from rootn.problems.mean.worlds import MissingPatients, UnequalSampling
 
 METHODS = ["hajek", "horvitz-thompson", "unweighted", "bayes", "bayes-adjusted"]
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def header(*cells):
@@ -187,10 +182,4 @@ def audit(reps):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hard, schools, calibration, audit)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--reps", type=int, default=2000)
-    arguments = parser.parse_args()
-    for name in arguments.parts or parts:
-        parts[name](arguments.reps)
+    main(hard, schools, calibration, audit, reps=2000)

@@ -42,8 +42,8 @@ def direction(data: MeanData, rng: np.random.Generator) -> Direction:
     if data.binary:  # half a success and half a failure, so that no rate is certain
         rates = (fitted.means.clip(0, 1) * data.nobs + 0.5) / (data.nobs + 1)
         fitted = replace(fitted, means=rates)
-    limits = {name: _undetected(one, data, fitted) for name, one in patterns.items()}
-    return Leaning(data, fitted, patterns, limits)
+    slopes = {name: _undetected(one, data, fitted) for name, one in patterns.items()}
+    return Leaning(data, fitted, patterns, slopes)
 
 
 def _patterns(data: MeanData) -> dict[str, Floats]:
@@ -82,7 +82,7 @@ class Leaning(Direction):
     data: MeanData
     fitted: Fitted
     patterns: Mapping[str, Floats]
-    limits: Mapping[str, float]
+    slopes: Mapping[str, float]  # on each pattern, at strength 1
 
     @property
     def knobs(self) -> Mapping[str, Sequence[Any]]:
@@ -129,7 +129,7 @@ class Leaning(Direction):
         )
 
     def _slope(self, shape: Shape, strength: float) -> float:
-        return shape["sign"] * strength * self.limits[shape["pattern"]]
+        return shape["sign"] * strength * self.slopes[shape["pattern"]]
 
     def _correlation(self, shape: Shape, strength: float) -> float:
         room = self.fitted.most_correlation - self.fitted.correlation
