@@ -3,21 +3,18 @@
 python benchmarks/slope_coverage.py [hard] [few_groups] [calibration] [audit] [--reps 2000]
 """
 
-import argparse
+import re
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import stats
+from harness import main, row
+from scipy import signal, stats
 
 import rootn
-from rootn.problems.slope.worlds import SingletonGroups
+from rootn.worlds import SingletonGroups
 
 METHODS = ["within", "random-effects", "bayes", "bayes-adjusted"]
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def hard(reps):
@@ -43,9 +40,7 @@ class FewGroups:
         group = np.repeat(np.arange(len(sizes)), sizes)
         shocks = rng.standard_normal((2 + self.controls, len(group)))
         if self.memory:
-            from scipy.signal import lfilter
-
-            shocks = lfilter([1], [1, -self.memory], shocks)
+            shocks = signal.lfilter([1], [1, -self.memory], shocks)
         noise, x, *others = shocks
         effects, own = rng.standard_normal((2, len(sizes)))[:, group]
         x = x + effects + sum(others)
@@ -116,8 +111,6 @@ class Named:
 
 
 def audit(reps):
-    import re
-
     row("Data", "Method", "Fitted", "Worst", "Independent simulation")
     for world in (SingletonGroups(20000), SingletonGroups(3000)):
         y, x, group = world(np.random.default_rng(1)).arrays
@@ -132,10 +125,4 @@ def audit(reps):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hard, few_groups, calibration, audit)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--reps", type=int, default=2000)
-    arguments = parser.parse_args()
-    for name in arguments.parts or parts:
-        parts[name](arguments.reps)
+    main(hard, few_groups, calibration, audit, reps=2000)

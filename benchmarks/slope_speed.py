@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import in_r, main, seconds, side_by_side
+from harness import in_r, main, row, seconds, side_by_side
 
 import rootn
 
@@ -77,8 +77,7 @@ def methods():
     for n, controls in ((1000, None), (2_000_000, None), (2_000_000, CONTROLS), (20_000_000, None)):
         fit = partial(rootn.slope, "y", "x", "g", controls, data=panel(n))
         times = (seconds(partial(fit, method=method), repeats=1) for method in METHODS)
-        cells = " | ".join(f"{time:.3g} s" for time in times)
-        print(f"| {n:,} rows, {len(controls or ())} controls | {cells} |", flush=True)
+        row(f"{n:,} rows, {len(controls or ())} controls", *(f"{time:.3g} s" for time in times))
 
 
 def memory():
@@ -100,7 +99,7 @@ def command():
             panel(n).to_parquet(path := Path(folder, "panel.parquet"))
             run = partial(subprocess.run, check=True, capture_output=True)
             times = (seconds(partial(run, [*program, path, *roles, m]), 1) for m in METHODS)
-            print(f"| command, {n:,} rows |", " | ".join(f"{t:.2f} s" for t in times), "|")
+            row(f"command, {n:,} rows", *(f"{time:.2f} s" for time in times))
 
 
 if __name__ == "__main__":

@@ -3,22 +3,19 @@
 python benchmarks/weighted_sum_coverage.py [hard] [at_bounds] [calibration] [audit] [--reps 2000]
 """
 
-import argparse
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from harness import main, row
 from scipy import stats
 
 import rootn
-from rootn.problems.weighted_sum.worlds import ValuesAtBounds
+from rootn.problems.weighted_sum.truncated import worth_keeping
+from rootn.worlds import ValuesAtBounds
 
 METHODS = ["minimax", "truncated", "clipped", "bayes", "bayes-adjusted"]
 CALLS = {method: partial(rootn.weighted_sum, method=method) for method in METHODS}
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def hard(reps):
@@ -69,8 +66,6 @@ def at_bounds(reps):
 def from_prior(method, stderr, weights, bounds, rng):
     if method == "bayes":
         return bounds * rng.uniform(-1, 1, len(bounds))
-    from rootn.problems.weighted_sum.truncated import worth_keeping
-
     data = rootn.weighted_sum(0 * stderr, stderr, weights, bounds).source.data
     kept = data.seen.copy()
     kept[kept] = worth_keeping(data.observed[1])
@@ -109,10 +104,4 @@ def audit(reps):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (hard, at_bounds, calibration, audit)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--reps", type=int, default=2000)
-    arguments = parser.parse_args()
-    for name in arguments.parts or parts:
-        parts[name](arguments.reps)
+    main(hard, at_bounds, calibration, audit, reps=2000)

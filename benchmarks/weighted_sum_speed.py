@@ -1,4 +1,4 @@
-"""Speed of `weighted_sum`, from a data frame. No other tool makes this estimate.
+"""Speed of `weighted_sum`, from a data frame.
 
 python benchmarks/weighted_sum_speed.py [methods] [larger] [command]
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import main, seconds
+from harness import main, row, seconds
 
 import rootn
 
@@ -31,7 +31,7 @@ def terms(n, decaying=False):
 
 def report(work, fit, names=METHODS):
     times = (seconds(partial(fit, method=method), repeats=1) for method in names)
-    print(f"| {work} |", " | ".join(f"{time:.3g} s" for time in times), "|", flush=True)
+    row(work, *(f"{time:.3g} s" for time in times))
 
 
 def library(frame):

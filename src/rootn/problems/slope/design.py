@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +18,8 @@ from rootn.kernels.whiten import DEPENDENT, orthonormal, whitener_of
 from rootn.problems.effect import design as effect
 
 ROUNDING = 1e-20  # the share of a sum of squares that subtracting group means can leave behind
+MOST_DUMMY_CELLS = 2**20
+LEVELS_ALWAYS_EXPANDED = 8
 COPIES = 4  # of the controls, at the peak
 
 
@@ -119,7 +121,11 @@ class Design:
         """The design that `effect` would use, if some categorical is better absorbed."""
         if self.controls is None:
             return None
-        design = effect.Design(self.controls, absorb=(self.groups,), cluster=self.groups)
+        most = max(MOST_DUMMY_CELLS / len(self.x), LEVELS_ALWAYS_EXPANDED)
+        small = tuple(one for one in self.controls.categoricals if one.count <= most)
+        large = tuple(one for one in self.controls.categoricals if one.count > most)
+        controls = replace(self.controls, categoricals=small)
+        design = effect.Design(controls, absorb=(self.groups, *large), cluster=self.groups)
         return design if len(design.factors) > 1 else None
 
     @property
