@@ -11,6 +11,8 @@ import pandas as pd
 from harness import SHARED_DATA
 
 import rootn
+from rootn import worlds
+from rootn.problems.method import problem_of
 from rootn.simulate import verdict
 from rootn.simulate.audit import fitted_direction
 from rootn.simulate.experiment import Experiment
@@ -24,6 +26,13 @@ TRUTHS = {
     "strong": ([0.8] * 5, [0.8] * 5),
     "idle": ([], []),
 }
+HARD_WORLDS = [
+    worlds.FaintConfounders(200),
+    worlds.SingletonGroups(20_000),
+    worlds.UnequalSampling(20_000),
+    worlds.ValuesAtBounds(1000),
+    worlds.RoughDensity(10_000),
+]
 PENSION_CONTROLS = ["age", "inc", "educ", "fsize", "marr", "twoearn", "db", "pira", "hown"]
 
 
@@ -75,7 +84,7 @@ def discrimination(options):
     """The range of worst coverages over the data sets. `bayes` is slow and gets fewer fits."""
     for truth, fits in data_sets(options):
         cells = []
-        for procedure, share in ("ols", 1), ("bayes", 4), (significant_only, 1):
+        for procedure, share in ("ols", 1), ("bayes", 8), (significant_only, 1):
             found = [
                 rootn.audit(fit, procedure, reps=options.reps // share, rng=k).worst_coverage
                 for k, fit in enumerate(fits)
@@ -151,18 +160,30 @@ def search(options):
 def findings(name, found):
     shape = ", ".join(f"{knob} {value}" for knob, value in found.shape.items())
     coverages = verdict.percent(found.fitted), verdict.percent(found.worst)
-    row(name, found.procedure, *coverages, f"{found.worst_bias:.1f}", shape, found.strength)
+    limit = verdict.percent(found.limit) if found.limit else "none"
+    world = f"{shape}, strength {found.strength:g}"
+    row(name, found.procedure, *coverages, f"{found.worst_bias:.1f}", world, limit)
 
 
 def default(options):
-    """Our default on real data, and hdm's method beside it."""
-    for name in "growth", "pension", "riboflavin":
+    """Our default on real data, and hdm's method beside it. Fits on riboflavin are slow."""
+    for name, reps in ("growth", None), ("pension", None), ("riboflavin", options.reps // 20):
         fit = real_fit(name)
-        findings(name, rootn.audit(fit, reps=options.reps))
-        findings(name, rootn.audit(fit, "double-selection", reps=options.reps // 4))
+        findings(name, rootn.audit(fit, reps=reps))
+        findings(name, rootn.audit(fit, "double-selection"))
 
 
-PARTS = {part.__name__: part for part in (discrimination, calibration, search, default)}
+def priors(options):
+    """`bayes` and the default, audited from one data set of each problem's hard world."""
+    for world in HARD_WORLDS:
+        data = world(np.random.default_rng(0)).data
+        problem = problem_of(data)
+        fit = problem.solve(data, next(iter(problem.methods)))
+        found = [rootn.audit(fit, method, reps=options.reps // 8) for method in ("bayes", None)]
+        row(world, *(verdict.percent(at) for each in found for at in (each.fitted, each.worst)))
+
+
+PARTS = {part.__name__: part for part in (discrimination, calibration, search, default, priors)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

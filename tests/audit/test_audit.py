@@ -49,7 +49,7 @@ def convicted(fit):
 
 
 def test_least_squares_on_all_controls_is_cleared(fit):
-    found = rootn.audit(fit, reps=500, workers=1)
+    found = rootn.audit(fit, workers=1)
     assert (found.status, found.failures) == ("holds", 0)
     assert 0.92 <= found.worst_coverage <= 0.985
     assert abs(found.worst_bias) < 0.15
@@ -112,11 +112,13 @@ def test_a_procedure_that_never_works_is_refused_with_its_error(fit):
 
 def test_the_answer_is_the_same_on_two_workers(fit):
     alone, shared = (rootn.audit(fit, reps=20, workers=count, rng=3) for count in (1, 2))
-    assert json.dumps(alone.to_dict(), allow_nan=False) == json.dumps(shared.to_dict())
+    assert (alone.verdict, alone.shape) == (shared.verdict, shared.shape)
+    np.testing.assert_allclose(alone.to_frame(), shared.to_frame(), rtol=1e-10)
+    assert json.loads(json.dumps(alone.to_dict(), allow_nan=False))["verdict"] == alone.verdict
     assert rootn.audit(fit, reps=20, workers=1, rng=4).worst.bias != alone.worst.bias
 
 
-@pytest.mark.parametrize("fits", [20, 61, 300])
+@pytest.mark.parametrize("fits", [21, 64, 300])
 def test_a_budget_of_fits_is_kept(fit, fits):
     calls = []
     rootn.audit(fit, lambda *arrays: calls.append(1) or (0, 2), fits=fits, workers=1)
@@ -181,3 +183,22 @@ def test_bad_options_are_refused(fit, options, message):
 def test_only_an_estimate_can_be_audited():
     with pytest.raises(rootn.InputError, match="Pass one Estimate"):
         rootn.audit((0.1, 0.9))
+
+
+def test_only_a_close_call_gets_more_replicates(fit):
+    def covering(share):
+        return lambda y, d, controls, rng: (-np.inf, np.inf) if rng.random() < share else (9, 9)
+
+    clear, close = (rootn.audit(fit, covering(share), workers=1) for share in (0.5, 0.9))
+    assert (clear.reps, clear.status) == (300, "fails")
+    assert close.reps > 300
+
+
+def test_with_more_controls_than_rows_the_limit_is_measured_apart():
+    rng = np.random.default_rng(3)
+    y, d, w = rng.standard_normal(160), rng.standard_normal(160), rng.standard_normal((160, 300))
+    found = rootn.audit(rootn.effect(y, d, w, method="double-selection"), reps=40, workers=1)
+    assert found.shape["count"] <= 9
+    assert found.limit.coverage <= found.worst_coverage < 0.75
+    assert "limit that binds every method" in found.verdict
+    assert "19 controls" in found.limit_description

@@ -54,12 +54,12 @@ def test_every_world_is_linear_in_the_controls_and_reproduces_the_plain_fit(plai
 
 def test_the_faint_part_replaces_noise_rather_than_adding_to_it(plain):
     (_, d, w), direction, _ = plain
-    _, ds = draws(direction.world({"columns": "idle", "count": 29, "sign": 1}, 1.0), 200)
+    _, ds = draws(direction.world({"columns": "idle", "count": 32, "sign": 1}, 1.0), 200)
     simulated = np.mean([leftover(row, w[:, :4]).var() for row in ds])
     assert simulated == pytest.approx(leftover(d, w[:, :4]).var(), rel=0.04)
 
 
-@pytest.mark.parametrize("count", [1, 4, 29])
+@pytest.mark.parametrize("count", [1, 4, 32])
 def test_at_the_bound_textbook_tests_see_the_confounders_sometimes_but_not_usually(plain, count):
     (_, _, w), direction, _ = plain
     _, ds = draws(direction.world({"columns": "idle", "count": count, "sign": 1}, 1.0), 200)

@@ -64,6 +64,11 @@ class Direction(ABC):
         grid = list(product(*self.knobs.values()))
         return [dict(zip(self.knobs, grid[i], strict=True)) for i in rng.permutation(len(grid))]
 
+    @property
+    def limit(self) -> Shape | None:
+        """A shape that defeats every method, which is measured but left out of the search."""
+        return None
+
     def caveats(self, shape: Shape) -> tuple[str, ...]:
         """What a reader should know about the worlds of this shape, a sentence each."""
         return ()

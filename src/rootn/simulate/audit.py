@@ -18,12 +18,12 @@ from rootn.problems.method import Checked, source_of
 from rootn.problems.world import Direction, Shape, World
 from rootn.progress import shown, task
 from rootn.result import Estimate
-from rootn.simulate.budget import CURVE_SHARE, FITS_A_REP, SEARCH_SHARE, Trials, planned_reps
+from rootn.simulate.budget import FITS_A_REP, SEARCH_SHARE, SIDE_SHARE, Trials, planned_reps
 from rootn.simulate.experiment import Experiment, isolated, whole_seed
 from rootn.simulate.findings import Audit
 from rootn.simulate.procedure import Procedure, ProcedureLike
 from rootn.simulate.runner import Runner, Workers, checked_workers
-from rootn.simulate.scores import Outcomes, failed, score
+from rootn.simulate.scores import Outcomes, Scores, failed, score
 from rootn.simulate.search import Point, candidates, worst_of
 
 CURVE_STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -85,21 +85,20 @@ def audit(
         trials = Trials(runner, report, deadline)
         answer = _answer_on(source.data, trials, Point(shapes[0], 0.0))
         worst, tried = _search(trials, shapes, planned)
-        curve = _curve(trials, worst, planned)
-        if reps is None and fits is None:
-            for strength in 0.0, worst.strength:
-                point = Point(worst.shape, strength)
-                curve[strength] = trials.settle(point, curve[strength], fit.level)
+        level = fit.level if reps is None and fits is None else None
+        curve, limit = _measure(trials, worst, direction.limit, planned, settle_at=level)
     return Audit(
         fit=fit,
         procedure=tested.name,
         answer=answer,
-        curve={strength: score(outcomes) for strength, outcomes in curve.items()},
+        curve=curve,
         shape=worst.shape,
         strength=worst.strength,
         world=direction.world(*worst),
         description=direction.describe(*worst),
         bound=direction.bound,
+        limit=limit,
+        limit_description=direction.describe(direction.limit, 1.0) if direction.limit else "",
         worlds_tried=tried,
         fits=trials.fits,
         errors=dict(Counter(trials.errors).most_common()),
@@ -177,10 +176,22 @@ def _search(trials: Trials, shapes: Sequence[Shape], reps: int) -> tuple[Point, 
     return worst_of(points, simulate, fits, SEARCH_START), len(points)
 
 
-def _curve(trials: Trials, worst: Point, reps: int) -> dict[float, Outcomes]:
-    """Fresh outcomes along the worst shape, most precise in the fitted and the worst world."""
+def _measure(
+    trials: Trials, worst: Point, limit: Shape | None, reps: int, settle_at: float | None
+) -> tuple[dict[float, Scores], Scores | None]:
+    """Fresh scores along the worst shape, and at the limit.
+
+    The fitted and the worst world get most, and more still if they are close calls at the level
+    `settle_at`.
+    """
+    main = (0.0, worst.strength)
     shares = [
-        (Point(worst.shape, strength), 1 if strength in (0, worst.strength) else CURVE_SHARE)
+        (Point(worst.shape, strength), 1 if strength in main else SIDE_SHARE)
         for strength in CURVE_STRENGTHS
     ]
-    return dict(zip(CURVE_STRENGTHS, trials.measure(shares, reps), strict=True))
+    shares += [(Point(limit, 1.0), SIDE_SHARE)] if limit else []
+    scores = [
+        score(trials.settle(point, outcomes, settle_at) if settle_at and share == 1 else outcomes)
+        for (point, share), outcomes in zip(shares, trials.measure(shares, reps), strict=True)
+    ]
+    return dict(zip(CURVE_STRENGTHS, scores, strict=False)), scores[-1] if limit else None

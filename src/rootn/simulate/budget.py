@@ -18,11 +18,11 @@ CLOSE_CALL_REPS = 1200  # with no budget given, a close call gets up to this man
 FEWEST_REPS = 4
 MOST_REPS = 10**6
 
-# Fits for each of `reps`: the search, the fitted and the worst world, three more on the curve.
+# For each of `reps`: the fitted world, the worst, the other worlds measured, and the search.
+FITS_A_REP = 5
+SIDE_SHARE = 0.25  # for each other point on the curve, and for the limit
 SEARCH_SHARE = 2
-CURVE_SHARE = 0.25
-FITS_A_REP = SEARCH_SHARE + 2 + 3 * CURVE_SHARE
-FEWEST_FITS = math.ceil(FEWEST_REPS * FITS_A_REP)
+FEWEST_FITS = FEWEST_REPS * FITS_A_REP
 
 
 def planned_reps(reps: int | None, fits: int | None) -> int:
@@ -32,7 +32,7 @@ def planned_reps(reps: int | None, fits: int | None) -> int:
     if fits is None:
         return reps or USUAL_REPS
     spare = options.count("fits", fits, FEWEST_FITS + 1) - 1  # one goes on the real data
-    return min(reps or MOST_REPS, int(spare / FITS_A_REP))
+    return min(reps or MOST_REPS, spare // FITS_A_REP)
 
 
 class Trials:

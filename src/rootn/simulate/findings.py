@@ -41,6 +41,9 @@ class Audit(Displayed):
         world: That world: call it with a numpy generator, or pass it to `rootn.study`.
         description: That world in words.
         bound: What strength 1 means, and why the data cannot rule it out.
+        limit: The scores in a world that defeats every method, and so was left out of the
+            search; None if these data have no such world.
+        limit_description: That world in words.
         worlds_tried: How many worlds the search compared.
         fits: The fits made on simulated data, the search's included.
         errors: How often each error stopped one of them.
@@ -57,6 +60,8 @@ class Audit(Displayed):
     world: World
     description: str
     bound: str
+    limit: Scores | None
+    limit_description: str
     worlds_tried: int
     fits: int
     errors: Mapping[str, int]
@@ -128,7 +133,10 @@ class Audit(Displayed):
     @property
     def verdict(self) -> str:
         """The finding in plain words."""
-        return verdict.in_words(self.fitted, self.worst, self.level, self.description)
+        words = verdict.in_words(self.fitted, self.worst, self.level, self.description)
+        if self.limit is None:
+            return words
+        return f"{words} {verdict.limit_in_words(self.limit, self.limit_description)}"
 
     def rows(self) -> list[dict[str, Any]]:
         """The curve, a row a strength."""
@@ -155,6 +163,7 @@ class Audit(Displayed):
         """The findings, keyed by attribute name and ready for JSON."""
         found = {name: getattr(self, name) for name in _REPORTED}
         answer = self.answer and self.answer.to_dict()
+        found["limit_coverage"] = self.limit and self.limit.coverage
         return plain(found | {"curve": self.rows(), "answer": answer})
 
     def save_report(self, path: str | os.PathLike[str], command: str | None = None) -> None:

@@ -47,7 +47,9 @@ def in_words(fitted: Scores, worst: Scores, level: float, world: str) -> str:
     outcome = status(fitted, worst, level)
     opening = f"Covers {fitted.coverage:.0%} in the fitted world"
     if outcome == "holds":
-        words = [f"{opening}, and {percent(worst)} in the worst world found: the interval holds."]
+        words = [
+            f"{opening}, and {percent(worst)} in the worst world that the search found: the interval holds."
+        ]
     elif outcome == "borderline":
         words = [
             f"{opening}, and {percent(worst)} if {world}.",
@@ -64,6 +66,13 @@ def in_words(fitted: Scores, worst: Scores, level: float, world: str) -> str:
             f"{lost:,} of these {fitted.reps + worst.reps:,} fits failed and count as misses."
         )
     return " ".join(words)
+
+
+def limit_in_words(scores: Scores, world: str) -> str:
+    return (
+        f"Outside the search lies a limit that binds every method: it covers {percent(scores)} "
+        f"if {world}."
+    )
 
 
 def _cause(scores: Scores) -> list[str]:

@@ -20,6 +20,10 @@ from rootn.problems.effect.stepwise import SPANNED, Equation, extended, forward,
 from rootn.problems.world import Direction, Shape
 
 MOST_CONFOUNDERS = 128
+WIDE = 0.9  # controls a row, from which including them all is no longer an option
+# Each faint confounder leaves a bias of about log(p)/sqrt(n) standard errors, and with wide data
+# no method can remove many. The search stops where together they leave this many.
+MOST_UNSEEN_BIAS = 4
 NAMES_SHOWN = 3
 
 BOUND = (
@@ -27,10 +31,10 @@ BOUND = (
     "data's own 95% interval for the added effects reaches it, and 5% tests of the left-out "
     "controls, singly and jointly, would miss it in at least half of such data sets."
 )
-BEYOND_ANY_METHOD = (
-    "With about as many controls as rows, or more, no method withstands many faint confounders: "
-    "theory vouches for about sqrt(n)/log p of them, here {few}. Compare methods by how far they "
-    "fall, and read the interval as controlling for a small subset of the controls."
+SMALL_SUBSET = (
+    "With about as many controls as rows, or more, an interval can only claim to control for a "
+    "small subset of them. The search allowed up to {most} confounders that show in neither "
+    "regression."
 )
 # For each kind of columns, its words for one and for several.
 _PHRASES = {
@@ -71,9 +75,12 @@ Key = tuple[str, int, int]  # the values of the three knobs
 class FaintConfounding(Direction):
     """The knobs are which `columns` confound, their `count`, and the `sign` of the bias."""
 
-    def __init__(self, fitted: Fitted, confounders: Mapping[Key, Confounders]) -> None:
+    def __init__(
+        self, fitted: Fitted, confounders: Mapping[Key, Confounders], most_unseen: int
+    ) -> None:
         self.fitted = fitted
         self.confounders = confounders
+        self.most_unseen = most_unseen
 
     @property
     def knobs(self) -> Mapping[str, Sequence[Any]]:
@@ -86,11 +93,17 @@ class FaintConfounding(Direction):
     def bound(self) -> str:
         return BOUND
 
+    @property
+    def limit(self) -> Shape | None:
+        key = max(filter(self._too_many, self.confounders), key=self._room, default=None)
+        return key and dict(zip(self.knobs, key, strict=True))
+
     def shapes(self, rng: np.random.Generator) -> list[Shape]:
         """Each kind of columns in turn, those with the most room first."""
         by_kind: dict[str, list[Key]] = {}
         for key in sorted(self.confounders, key=self._room, reverse=True):
-            by_kind.setdefault(key[0], []).append(key)
+            if not self._too_many(key):
+                by_kind.setdefault(key[0], []).append(key)
         keys = (key for turn in zip_longest(*by_kind.values()) for key in turn if key)
         return [dict(zip(self.knobs, key, strict=True)) for key in keys]
 
@@ -109,11 +122,10 @@ class FaintConfounding(Direction):
         return f"{who} too faint for these data to detect"
 
     def caveats(self, shape: Shape) -> tuple[str, ...]:
-        design = self.fitted.data.design
-        freedom, p = design.n - design.base_rank, len(design.matrix)
-        few = max(round(math.sqrt(freedom) / math.log(max(p, 2))), 1)
-        unseen = shape["columns"] in ("idle", "pairs") and shape["count"] > few
-        return (BEYOND_ANY_METHOD.format(few=few),) if unseen and p >= 0.9 * freedom else ()
+        return (SMALL_SUBSET.format(most=self.most_unseen),) if self.limit else ()
+
+    def _too_many(self, key: Key) -> bool:
+        return key[0] in ("idle", "pairs") and key[1] > self.most_unseen
 
     def _at(self, shape: Shape) -> Confounders:
         return self.confounders[shape["columns"], shape["count"], shape["sign"]]
@@ -126,9 +138,9 @@ class FaintConfounding(Direction):
 def direction(data: EffectData, rng: np.random.Generator) -> FaintConfounding:
     """Fit the data, and find how much confounding of each kind they could hide."""
     fitted = Fitted(data, rng)
-    confounders = dict(_Finder(fitted, rng).all())
+    finder = _Finder(fitted, rng)
     nothing = {("none", 0, 1): Confounders([], np.zeros(data.design.n), 0.0, 0.0)}
-    return FaintConfounding(fitted, confounders or nothing)
+    return FaintConfounding(fitted, dict(finder.all()) or nothing, finder.most_unseen)
 
 
 class _Finder:
@@ -138,8 +150,12 @@ class _Finder:
         self.fitted, self.rng, self.design = fitted, rng, fitted.data.design
         self.freedom = self.design.n - self.design.base_rank
         # Where every control could be included, a method has no excuse for missing many.
-        rows_each = 4 if 2 * len(self.design.matrix) <= self.freedom else 8
-        self.most = min(max(self.freedom // rows_each, 1), MOST_CONFOUNDERS)
+        p = len(self.design.matrix)
+        rows_each = 4 if 2 * p <= self.freedom else 8
+        self.most = self.most_unseen = min(max(self.freedom // rows_each, 1), MOST_CONFOUNDERS)
+        if p >= max(WIDE * self.freedom, 2):
+            removable = MOST_UNSEEN_BIAS * math.sqrt(self.freedom) / math.log(p)
+            self.most_unseen = min(self.most, max(round(removable), 1))
 
     def all(self) -> Iterator[tuple[Key, Confounders]]:
         matrix, names = self.design.matrix, self.design.names
@@ -185,7 +201,7 @@ class _Finder:
         for sign in (1, -1):
             leaning = unit(treatment.residual) + sign * unit(outcome.residual)
             path = list(islice(forward(pool, leaning, basis), self.most))
-            for count in _counts(len(path)):
+            for count in sorted({*_counts(min(len(path), self.most_unseen)), len(path)} - {0}):
                 pattern = np.sum([added for _, added in path[:count]], axis=0)
                 found[kind, count, sign] = [names[j] for j, _ in path[:count]], pattern
         if not found:
