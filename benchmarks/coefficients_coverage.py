@@ -12,8 +12,7 @@ from harness import SHARED_DATA
 from scipy.special import stdtr
 
 from rootn.inference.multiplicity import adjusted
-from rootn.problems.coefficients.fits import debiased_lasso
-from rootn.problems.coefficients.scaled import nodewise_residuals
+from rootn.problems.coefficients.fits import DebiasedLasso
 from rootn.problems.effect.design import Design
 
 # The number of effects, their size per standard deviation, and whether the noise is uneven.
@@ -28,17 +27,21 @@ def designs(rng):
         "one factor at 0.8, 200 x 1000",
         (rng.standard_normal((200, 1000)) + 2 * rng.standard_normal((200, 1))),
     )
+    for name, strengths in [("5 equal", np.ones(5)), ("20 fading", 2 / np.arange(1, 21))]:
+        loadings = strengths[:, None] * rng.normal(0.5, 1, (len(strengths), 600))
+        common = rng.standard_normal((120, len(strengths))) @ loadings
+        yield f"{name} factors, 120 x 600", common + rng.standard_normal((120, 600))
     if SHARED_DATA.is_dir():
         genes = pd.read_csv(SHARED_DATA / "riboflavin.csv.gz").drop(columns="y")
         yield "riboflavin, 71 x 4088", genes.to_numpy()
 
 
-def replicate(x, nodewise, count, size, uneven, rng):
+def replicate(x, method, count, size, uneven, rng):
     p, n = x.shape
     matters = rng.permutation(p) < count
     truth = matters * size * n**0.5
     noise = rng.standard_t(5, n) * np.abs(x[0]) * n**0.5 if uneven else rng.standard_normal(n)
-    _, estimate, stderr, dof = debiased_lasso(x, truth @ x + noise - noise.mean(), nodewise)
+    _, estimate, stderr, dof = method.fit(truth @ x + noise - noise.mean())
     pvalue = 2 * stdtr(dof, -np.abs(estimate) / stderr)
     holm, fdr = (adjusted(pvalue, adjust) < 0.05 for adjust in ("holm", "fdr"))
     covered = 2 * stdtr(dof[matters], -(np.abs(estimate - truth) / stderr)[matters]) > 0.05
@@ -60,10 +63,10 @@ def main():
     print("|---|---|---|---|---|---|---|")
     for name, columns in designs(rng):
         x = Design.of(columns).matrix
-        nodewise = nodewise_residuals(x, x.shape[1] - 1)
+        method = DebiasedLasso(x)
         for count, size, uneven in TRUTHS:
             rates = np.mean(
-                [replicate(x, nodewise, count, size, uneven, rng) for _ in range(reps)], 0
+                [replicate(x, method, count, size, uneven, rng) for _ in range(reps)], 0
             )
             truth = f"{count} of size {size}" if count else "none" + ", uneven noise" * uneven
             cells = [f"{rate:.3f}".replace("nan", "-") for rate in rates]

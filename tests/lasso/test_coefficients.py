@@ -9,7 +9,7 @@ from scipy import stats
 import rootn
 from rootn.cli import main
 from rootn.inference.multiplicity import adjusted
-from rootn.problems.coefficients.fits import debiased_lasso
+from rootn.problems.coefficients.fits import DebiasedLasso
 from rootn.problems.coefficients.scaled import BIAS_FACTOR, SETTLED, nodewise_residuals
 from rootn.problems.effect.design import Design
 
@@ -52,14 +52,17 @@ def test_nodewise_residuals_meet_the_bias_bound():
     assert correlations.max() * 149**0.5 == pytest.approx(BIAS_FACTOR, rel=1 / SETTLED - 1)
 
 
-def test_intervals_cover_and_holm_holds_the_family_wise_error():
-    design, rng = Design.of(sample(100, 150)[1]), np.random.default_rng(1)
-    z = nodewise_residuals(design.matrix, 99)
+@pytest.mark.parametrize("factor", [0, 2])
+def test_intervals_cover_and_holm_holds_the_family_wise_error(factor):
+    rng = np.random.default_rng(1)
+    design = Design.of(sample(100, 150)[1] + factor * rng.standard_normal((100, 1)))
+    method = DebiasedLasso(design.matrix)
+    assert len(method.distinct) == (factor > 0)
     errors, covered, found = [], [], []
     for _ in range(200):
-        truth = 10 * (rng.permutation(150) < 3)
+        truth = 10 * (1 + factor) * (rng.permutation(150) < 3)
         y = design.project(truth @ design.matrix + rng.standard_normal(100))
-        _, estimate, stderr, dof = debiased_lasso(design.matrix, y, z)
+        _, estimate, stderr, dof = method.fit(y)
         rejected = adjusted(2 * stats.t.sf(np.abs(estimate) / stderr, dof), "holm") < 0.05
         errors.append(rejected[truth == 0].any())
         found.append(rejected[truth > 0])
@@ -67,6 +70,22 @@ def test_intervals_cover_and_holm_holds_the_family_wise_error():
     assert np.mean(errors) <= 0.05
     assert np.mean(found) > 0.85
     assert np.mean(covered) > 0.92
+
+
+def test_fading_factors_that_drive_the_outcome_make_few_false_discoveries():
+    rng = np.random.default_rng(2)
+    loadings = 2 / np.arange(1, 21)[:, None] * rng.normal(0.5, 1, (20, 400))
+    common = rng.standard_normal((120, 20)) @ loadings
+    x = Design.of(common + rng.standard_normal((120, 400))).matrix
+    method, errors = DebiasedLasso(x), []
+    for _ in range(150):
+        matters, noise = rng.permutation(400) < 10, rng.standard_normal(120)
+        _, estimate, stderr, dof = method.fit(11 * matters @ x + noise - noise.mean())
+        errors.append(
+            (np.abs(estimate) / stderr > stats.t.isf(0.025 / 400, dof[0]))[~matters].any()
+        )
+    assert not len(method.distinct)
+    assert np.mean(errors) < 0.08
 
 
 def test_riboflavin_ranks_the_gene_that_other_tools_find(shared):

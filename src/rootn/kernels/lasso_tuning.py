@@ -99,7 +99,10 @@ def generalised_cross_validation(lassos: Lassos, rows: int) -> tuple[Floats, Flo
 def cross_validation(
     x: Floats, targets: Floats, free: Floats, fold: Ints, rows: int
 ) -> tuple[Floats, Floats]:
-    """Like `generalised_cross_validation`, for rows that depend on each other within a fold."""
+    """Like `generalised_cross_validation`, for rows that depend on each other within a fold.
+
+    The best penalty is raised by the same margin against chance.
+    """
     folds = int(fold.max()) + 1
     lassos = fold_lassos(x, targets, free, fold, folds)
     share = 1 - 1 / folds
@@ -111,7 +114,8 @@ def cross_validation(
         return np.where(full, np.inf, _held_out_errors(lassos).reshape(-1, folds).sum(axis=1))
 
     tops = np.abs(lassos.gradients).reshape(len(targets), -1).max(axis=1, initial=0)
-    return _descend_grid(tops / share**0.5, error, rows)
+    best, lowest = _descend_grid(tops / share**0.5, error, rows)
+    return COST_PER_COLUMN * best, lowest
 
 
 def _descend_grid(

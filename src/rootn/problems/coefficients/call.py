@@ -14,14 +14,13 @@ from rootn.data.limits import require_memory
 from rootn.data.roles import gather
 from rootn.errors import InputError, listing
 from rootn.inference.multiplicity import ADJUSTMENTS, adjusted
-from rootn.problems.coefficients.fits import Fit, debiased_lasso, least_squares
+from rootn.problems.coefficients.fits import DebiasedLasso, Fit, least_squares
 from rootn.problems.coefficients.result import Coefficients
-from rootn.problems.coefficients.scaled import nodewise_residuals
 from rootn.problems.effect.design import Design
 from rootn.problems.effect.screening import dropped
 
 METHODS = ("auto", "debiased-lasso", "ols")
-COPIES = 4  # of the matrix, at the peak
+COPIES = 7  # of the matrix, at the peak
 
 
 def coefficients(
@@ -123,7 +122,7 @@ def _with_references(columns: Controls) -> tuple[Controls, list[str]]:
 def _fit(design: Design, y: Floats, method: str) -> Fit:
     x, centred = design.matrix, design.project(y) * (np.ptp(y) > 0)
     if method == "debiased-lasso":
-        return debiased_lasso(x, centred, nodewise_residuals(x, design.n - 1))
+        return DebiasedLasso(x).fit(centred)
     if len(x) > design.n - 2:
         raise InputError(
             f"Least squares on {len(x):,} columns needs more than {design.n:,} rows. "

@@ -6,7 +6,8 @@ import numpy as np
 
 from rootn.arrays import Bools, Floats
 from rootn.errors import InputError
-from rootn.problems.coefficients.scaled import SPANNED, outcome_lasso
+from rootn.problems.coefficients.factors import followed_by, leading_factors, without
+from rootn.problems.coefficients.scaled import SPANNED, nodewise_residuals, outcome_lasso
 
 IN_NULL_SPACE = 1e-8
 
@@ -20,20 +21,45 @@ class Fit(NamedTuple):
     dof: Floats
 
 
-def debiased_lasso(x: Floats, y: Floats, nodewise: Floats) -> Fit:
-    """b + z'r / z'x for each column x with nodewise residual z, adjusted for the lasso's size."""
-    rows = len(y) - 1
-    lasso = outcome_lasso(x, y, rows)
-    residuals, dof = lasso.residuals[0], rows - int(lasso.sizes[0])
-    _require_noise(y, residuals, dof)
-    identified = np.einsum("jn,jn->j", nodewise, nodewise) > SPANNED
-    influence = nodewise[identified]
-    influence /= np.einsum("jn,jn->j", nodewise, x)[identified, None]
-    left_out = residuals * rows / dof  # what the lasso would miss by, had it not seen the row
-    estimate = lasso.coefficients[0, identified] + influence @ left_out
-    squares = left_out**2 * len(y) / rows
-    stderr = _stderr(influence**2, squares, squares.mean())
-    return Fit(identified, estimate, stderr, np.full(len(estimate), float(dof)))
+class DebiasedLasso:
+    """b + z'r / z'x for each column x with nodewise residual z, adjusted for the lasso's size.
+
+    All that depends only on the columns is done once, so that many outcomes can share it.
+    """
+
+    def __init__(self, x: Floats) -> None:
+        self.distinct, self.pervasive = leading_factors(x)
+        self.rows = x.shape[1] - 1 - len(self.distinct)
+        self.x, self.scales = _unit_without(self.distinct, x)
+        z = nodewise_residuals(self.x, self.rows)
+        self.identified = np.einsum("jn,jn->j", z, z) * self.scales**2 > SPANNED
+        self.z = z[self.identified]
+
+    def fit(self, y: Floats) -> Fit:
+        rest = without(self.distinct, y)
+        followed = followed_by(rest, self.pervasive)
+        x, scales = _unit_without(followed, self.x)
+        rows, known = self.rows - len(followed), self.identified
+        lasso = outcome_lasso(x, without(followed, rest), rows)
+        residuals, dof = lasso.residuals[0], rows - int(lasso.sizes[0])
+        _require_noise(y, residuals, dof)
+        left_out = residuals * rows / dof  # what the lasso would miss by on a new row
+        z = without(followed, self.z)
+        overlap = np.einsum("jn,jn->j", z, x[known])
+        estimate = lasso.coefficients[0, known] + z @ left_out / overlap
+        squares = left_out**2 * len(y) / rows
+        stderr = _stderr(z**2, squares, squares.mean()) / np.abs(overlap)
+        scales = (scales * self.scales)[known]
+        return Fit(known, estimate / scales, stderr / scales, np.full(len(scales), dof))
+
+
+def _unit_without(factors: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """The rows without the factors and again at unit length, and their lengths before that."""
+    if not len(factors):
+        return x, np.ones(len(x))
+    rest = without(factors, x)
+    scales = np.sqrt(np.maximum(np.einsum("jn,jn->j", rest, rest), SPANNED))
+    return np.divide(rest, scales[:, None], out=rest), scales
 
 
 def least_squares(x: Floats, y: Floats, gram: Floats) -> Fit:

@@ -102,7 +102,7 @@ def _residuals(
 
 
 def _lasso_residuals(data: EffectData, penalties: Floats, fold: Ints) -> Floats:
-    """Both variables are refitted on one set of controls, so that its errors cancel in the slope."""
+    """d and y are refitted on one set of controls, so that its errors cancel in the slope."""
     matrix, folds = data.design.matrix, int(fold.max()) + 1
     x, variables, short_fold = condense(matrix, data.projected, fold)
     lassos = fold_lassos(x, variables, unpenalised(variables), short_fold, folds)
