@@ -11,6 +11,8 @@ MOST_MEMBERS = 1000
 LARGEST_SHARE_OF_ROWS = 0.6
 # Past the expected size, each further idle column multiplies the total weight by this.
 TAIL_RATIO = 0.6
+# Once naming a set takes this many nats a row, chance fits become too deep for a chain to leave.
+BEARABLE_LOAD, OVERLOAD_COST = 0.7, 20.0
 QUADRATURE_NODES = 48
 # Adding a column never lowers a fit, so this step keeps a set from shrinking.
 FORBIDDING = 100.0
@@ -57,7 +59,9 @@ def generous(freedom: int, p: int, power: float, idle: float) -> Floats:
     """
     sizes = possible_sizes(freedom, p)[1:]
     earned = np.diff(_noise_weight(freedom, p, power, sizes), prepend=0.0)
+    load = _log_choose(p, sizes) / freedom
     steps = np.log(np.maximum(idle / sizes, TAIL_RATIO)) - earned
+    steps -= OVERLOAD_COST * np.maximum(load - BEARABLE_LOAD, 0)
     # Noise earns less as the candidates run out, but entry should not get cheaper.
     return np.append(0.0, np.cumsum(np.minimum.accumulate(steps)))
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -17,6 +16,8 @@ from rootn.kernels.walk import FIT_NUMBERS, walk
 PAIR_SURPLUS = 2.0
 LEAST_PAIR_CHANCE = 0.002
 FIRM_LOG_ODDS = 2.0
+# Shares of the turnover: offers spread over unlikely columns, and offers of no column.
+SPREAD, NO_OFFER = 0.3, 0.3
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Look:
     columns: Floats
     pairs: Floats
     turnover: float  # how many members come and go
+    count: int = 1  # the sets whose views are summed here
+
+    def __add__(self, other: Look) -> Look:
+        return Look(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -40,20 +45,21 @@ class Moves:
 class Proposal:
     """What to offer the chains. Any choice gives the right draws, and a good one mixes fast."""
 
-    def __init__(self, looks: Sequence[Look], order: Ints, pairs: Ints) -> None:
-        chances = np.mean([look.columns for look in looks], axis=0)
-        turnover = sum(look.turnover for look in looks) / len(looks)
-        everyone = (0.1 * turnover + 0.1) / len(chances)
-        chances = _rounded(np.append(chances + everyone, 0.3 * turnover + 0.5))
+    def __init__(self, look: Look, order: Ints, pairs: Ints) -> None:
+        chances, turnover = look.columns / look.count, look.turnover / look.count
+        # A column that is seldom offered is as seldom let go, so the unlikely ones get extra.
+        roots = np.sqrt(chances + 1e-3 / len(chances))
+        everyone = (SPREAD * turnover + 0.1) * roots / roots.sum()
+        chances = _rounded(np.append(chances + everyone, NO_OFFER * turnover + 0.5))
         self.log_chances = np.log(chances)
         self.offers = np.append(order, -1)
         self.cumulative = np.cumsum(chances[self.offers])
         self.steps = int(self.cumulative[-1] + 1e-6) + 2
 
-        flips = np.mean([look.pairs for look in looks], axis=0)
+        flips = look.pairs / look.count
         likely = np.flatnonzero(flips > LEAST_PAIR_CHANCE)
-        place = np.argsort(order)[pairs[likely]] if len(likely) else pairs[likely]
-        likely = likely[np.lexsort(np.sort(place).T)]
+        if len(likely):
+            likely = likely[np.lexsort(np.sort(np.argsort(order)[pairs[likely]]).T)]
         self.pairs, self.pair_cumulative = pairs[likely], np.cumsum(_rounded(flips[likely]))
         self.flips = min(int(flips[likely].sum() + 0.9), self.steps // 4 + 1)
 
@@ -108,7 +114,7 @@ class Chain:
         if not size:
             return self.slots[:0]
         loss, unused = np.empty(size), np.zeros((RESPONSES + size, size))
-        gains(weight.shape, self.table, np.arange(size), unused, unused[0], loss, unused[1])
+        gains(weight.shape, self.table, np.arange(size), unused, unused[0], loss, *unused[:2])
         cost = weight.size_prior[size - 1] - weight.size_prior[size]
         return np.sort(self.slots[:size][loss > cost + FIRM_LOG_ODDS])
 
@@ -120,8 +126,8 @@ class Chain:
         swept[:RESPONSES] += weight.cross.T
         pivots = 1 - np.einsum("mj,mj->j", overlaps, swept[RESPONSES:])
         pivots[members] = 0
-        gain, stand_in = np.empty(p), np.full(p, -np.inf)
-        gains(weight.shape, self.table, members, swept, pivots, gain, stand_in)
+        gain, stand_in = np.empty(p), np.zeros(p)
+        gains(weight.shape, self.table, members, swept, pivots, gain, stand_in, np.empty(p))
         cost = _entry_cost(weight, self.size, gain)
         chance = _logistic(gain - cost)
 
@@ -132,7 +138,7 @@ class Chain:
         pair_gains(weight.shape, self.table, swept, pivots, pairs.columns, shared, joint)
         beyond_either = joint - 2 * cost - np.maximum(np.maximum(gain[i], gain[j]) - cost, 0)
         return Look(
-            columns=np.maximum(chance, _logistic(stand_in) / 2),
+            columns=np.maximum(chance, np.minimum(stand_in, 1)),
             pairs=_logistic(beyond_either) * (joint > gain[i] + gain[j] + PAIR_SURPLUS),
             turnover=float(chance @ (1 - chance)),
         )

@@ -57,8 +57,9 @@ def gains(
     pivots: Floats,
     gain: Floats,
     stand_in: Floats,
+    odds: Floats,
 ) -> None:
-    """Each column's gain in log weight, when added and when it stands in for a member.
+    """Each column's gain in log weight when added, and its chance to stand in for a member.
 
     `swept` has a column for each candidate: its residual cross-products with the responses, then
     its coefficients on the members. A member's gain is what dropping it would lose.
@@ -76,7 +77,9 @@ def gains(
         mixed = table[0, 1] + a * b * inflation
         second = table[1, 1] + b * b * inflation
         gain[members[m]] = now - fit_score(shape, first, mixed, second)
+        total = 1.0
         for j in range(len(gain)):
+            odds[j] = 0.0
             share = swept[at, j] ** 2 / inflation
             pivot = pivots[j] + share
             if share > STAND_IN * pivot and pivots[j] > LEAST_PIVOT:
@@ -84,7 +87,10 @@ def gains(
                 after = fit_score(
                     shape, first - x * x / pivot, mixed - x * y / pivot, second - y * y / pivot
                 )
-                stand_in[j] = max(stand_in[j], after - now)
+                odds[j] = math.exp(min(after - now, 30.0))
+                total += odds[j]
+        for j in range(len(gain)):
+            stand_in[j] += odds[j] / total
 
 
 @kernel

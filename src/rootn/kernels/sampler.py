@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -13,11 +15,14 @@ from rootn.kernels.subsets import Draws, SubsetWeight
 from rootn.kernels.threads import map_threads
 
 CHAINS = 4
-LOOKS_PER_ROUND = 2
-WARM_UP_RECORDS = 12
+WARM_UP_LOOKS = 2
+WARM_UP_RECORDS, RECORDS_PER_ROUND = 12, 256
 WARM_UP_ROUNDS = range(3, 41)
 # A chain this many of its own deviations below the best in log weight is stuck.
 STUCK = 4.0
+# A chain that mixes badly is given up after about a minute's work, within these records.
+MOST_CALLS, PATIENCE = 100, (1_000, 100_000)
+SAMPLING = "Sampling sets of controls"
 
 
 class Sampler:
@@ -30,6 +35,8 @@ class Sampler:
         seeds = np.random.SeedSequence(rng.integers(2**63)).spawn(chains)
         self.chains = [Chain(weight, np.random.default_rng(seed)) for seed in seeds]
         self.turn = 0
+        # The chains' sets after each round of drawing, less the members that come and go.
+        self.firm_sets: list[Ints] = [] if weight.most_members else [np.empty(0, np.int64)]
         if weight.most_members:
             # An order set by the data keeps the draws from depending on the order of the columns.
             self.order = np.argsort(weight.cross**2 @ (1 / weight.totals.diagonal()))
@@ -38,41 +45,52 @@ class Sampler:
 
     def draw(self, records: int) -> Draws:
         """The next records of every chain."""
-        if not self.weight.most_members:
-            return self.weight.fit(np.empty((len(self.chains), records, 0), np.int32))
-        with progress.task("Sampling sets of controls", records) as report:
-            return self._run(records, 0, report)
+        with progress.task(SAMPLING, records) as report:
+            return self._learn_and_run(records, report)
 
     def draw_until(
-        self, shortfall: Callable[[Draws], float], least: int, most: int, refit: SubsetWeight
+        self, shortfall: Callable[[Draws], float], least: int, refit: SubsetWeight
     ) -> Draws:
         """Draw until `shortfall`, the factor by which the draws are too few, is at most 1.
 
         The sets come back with the fits that `refit` gives them.
         """
+        have, wanted = 0, float(least)
+        parts: list[Draws] = []
+        with progress.task(SAMPLING, 1) as report:
 
-        def fitted(draws: Draws) -> Draws:
-            return draws if refit is self.weight else refit.fit(draws.sets)
+            def advanced(done: float) -> None:
+                report((have + done) / max(wanted, have + done))
 
-        draws = fitted(self.draw(least))
-        with progress.task("Sampling sets of controls", 1) as report:
-            while (have := draws.sizes.shape[1]) < most and (factor := shortfall(draws)) > 1:
-                more = min(int(have * np.clip(1.1 * factor - 1, 0.25, 2)), most - have)
-                wanted = min(max(factor * have, have + more), most)
-                further = self._run(
-                    more, LOOKS_PER_ROUND, lambda done, a=have, b=wanted: report((a + done) / b)
-                )
-                draws = Draws.join([draws, fitted(further)], axis=1)
-        return draws
+            while True:
+                more = int(np.clip(1.1 * wanted - have, have / 4, 2 * have)) if have else least
+                further = self._learn_and_run(more, advanced)
+                parts.append(further if refit is self.weight else refit.fit(further.sets))
+                parts = [draws := Draws.join(parts, axis=1)]
+                have += more
+                size = int(draws.sizes.mean())
+                most = np.clip(MOST_CALLS * self.weight.columns.batch(size, size), *PATIENCE)
+                wanted = min(have * shortfall(draws), most)
+                if wanted <= have:
+                    return draws
 
-    def firm_sets(self) -> list[Ints]:
-        """Each chain's present set, less the members that come and go."""
-        return [chain.firm_members(self.weight) for chain in self.chains]
+    def _learn_and_run(self, records: int, report: Callable[[float], None]) -> Draws:
+        """The proposal goes on learning, ever more slowly, since each look joins a growing sum."""
+        if not self.weight.most_members:
+            return self.weight.fit(np.empty((len(self.chains), records, 0), np.int32))
+        parts = []
+        for done in range(0, records, RECORDS_PER_ROUND):
+            stretch = min(RECORDS_PER_ROUND, records - done)
+            parts.append(self._run(stretch, len(self.chains) * stretch // RECORDS_PER_ROUND))
+            self.looks = [reduce(add, self.looks)]
+            self.firm_sets += [chain.firm_members(self.weight) for chain in self.chains]
+            report(done + stretch)
+        return Draws.join(parts, axis=1)
 
-    def _run(self, records: int, looks: int, report: Callable[[float], None]) -> Draws:
+    def _run(self, records: int, looks: int) -> Draws:
         """Advance every chain, after which `looks` of them, taking turns, look around."""
         weight, chains = self.weight, self.chains
-        proposal = Proposal(self.looks, self.order, weight.columns.pairs.columns)
+        proposal = Proposal(reduce(add, self.looks), self.order, weight.columns.pairs.columns)
         lookers = [chains[(self.turn + at) % len(chains)] for at in range(looks)]
         self.turn += looks
         parts, done = [], 0
@@ -90,16 +108,15 @@ class Sampler:
             results = map_threads(advance, chains)
             parts.append(Draws.join([draws for draws, _ in results], axis=0))
             self.looks += [look for _, look in results if look]
-            report(done)
-        return parts[0] if len(parts) == 1 else Draws.join(parts, axis=1)
+        return Draws.join(parts, axis=1)
 
     def _warm_up(self) -> None:
         """Run until the weight stops climbing, moving stuck chains to the best one."""
         best = -np.inf
         with progress.task("Searching for controls", WARM_UP_ROUNDS[-1]) as report:
             for rounds in range(1, WARM_UP_ROUNDS.stop):
-                draws = self._run(WARM_UP_RECORDS, LOOKS_PER_ROUND, lambda done: None)
-                self.looks = self.looks[-LOOKS_PER_ROUND * min(rounds, 3) :]
+                draws = self._run(WARM_UP_RECORDS, WARM_UP_LOOKS)
+                self.looks = self.looks[-WARM_UP_LOOKS * min(rounds, 3) :]
                 late = draws.log_weights[:, WARM_UP_RECORDS // 2 :]
                 heights, spread = late.mean(axis=1), 1 + late.std(axis=1).mean()
                 top = int(heights.argmax())

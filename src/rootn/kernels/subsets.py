@@ -145,6 +145,8 @@ class Draws:
     @staticmethod
     def join(parts: Sequence[Draws], axis: int) -> Draws:
         """Chains side by side (axis 0), or stretches of the same chains in turn (axis 1)."""
+        if len(parts) == 1:
+            return parts[0]
         width = max(part.sets.shape[2] for part in parts)
 
         def widened(array: np.ndarray, fill: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy.special import fdtrc
 
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.ols import OLS
-from rootn.problems.effect.regress import Regression, regress
+from rootn.problems.effect.regress import Fit, least_squares
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
@@ -27,16 +27,15 @@ class Auto(Method[EffectData]):
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         design = data.design
-        freedom = design.n - design.base_rank
-        if design.width <= CHEAP * freedom:
+        freedom, p = design.n - design.base_rank, len(design.columns)
+        if p <= CHEAP * freedom:
             return _all_controls(data, request)
         from rootn.problems.effect.weighting import Averaged  # spares `ols` the import of numba
 
         averaged = Averaged.of(data, request.rng)
-        p = len(design.names)
         if p <= min(BEARABLE * freedom, freedom - 6):
             usual = np.flatnonzero(averaged.draws.inclusion(p) > USUALLY_IN)
-            some, every = (regress(data, subset, "classic") for subset in (usual, None))
+            some, every = (least_squares(data, subset) for subset in (usual, None))
             if _confounded(some, every):
                 fit = _all_controls(data, request)
                 note = "No small set of controls explains these data, so all were included."
@@ -48,7 +47,7 @@ def _all_controls(data: EffectData, request: Request) -> Estimate:
     return replace(OLS().fit(data, request), method=OLS.name)
 
 
-def _confounded(some: Regression, every: Regression) -> bool:
+def _confounded(some: Fit, every: Fit) -> bool:
     """Whether the further controls predict the treatment and move the effect.
 
     Where they are affordable, it is enough that they predict the treatment and the outcome.

@@ -8,7 +8,7 @@ the count of rows is deflated by what dependence or unevenness remains.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from rootn.problems.effect.joint import Joint
 
 # At full power the best-fitting noise rules the average, as in a glass; a little less melts it.
 TEMPERING = 0.88
+PILOT_RECORDS = 12
 # Past this correlation within clusters, a variable is a property of the cluster.
 CLUSTER_LEVEL = 0.97
 PROBES = 128  # controls on which the design effect is measured
@@ -38,8 +39,9 @@ def joint_weight(design: Design, joint: Joint, rng: np.random.Generator) -> Subs
     if not len(joint.columns) or (design.cluster is None and design.weights is None):
         return _weight(joint.columns, joint.cross, np.eye(2), joint.freedom)
     # The noise is first taken to be all of each response, then what the firm controls leave.
-    pilot = _weight_for_noise(design, joint, joint.responses)
-    firm = design.rows(Sampler(pilot, rng, chains=2).firm_sets()[0])
+    pilot = Sampler(_weight_for_noise(design, joint, joint.responses), rng, chains=2)
+    pilot.draw(PILOT_RECORDS)
+    firm = design.rows(reduce(np.intersect1d, pilot.firm_sets))
     return _weight_for_noise(design, joint, _less_fit(joint.responses, firm))
 
 

@@ -25,7 +25,7 @@ _columns: WeakKeyDictionary[Design, Columns] = WeakKeyDictionary()
 def columns_of(design: Design) -> Columns:
     """The free controls; kept with the design, so that refits reuse its close pairs."""
     if design not in _columns:
-        tall = design.width < design.n
+        tall = len(design.columns) < design.n
         _columns[design] = Columns(design.gram, True) if tall else Columns(design.matrix)
     return _columns[design]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,6 +13,7 @@ from rootn.inference.chains import monte_carlo_error
 from rootn.inference.intervals import t_estimate
 from rootn.kernels.sampler import Sampler
 from rootn.kernels.subsets import Draws
+from rootn.kernels.threads import own_threads
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.evidence import joint_weight
 from rootn.problems.effect.joint import Joint, refuse_explained_treatment, set_facts
@@ -19,9 +21,12 @@ from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
-MONTE_CARLO_SHARE = 0.055  # of the standard error
+MONTE_CARLO_SHARE = 0.05  # of the standard error
 WORST_MONTE_CARLO_SHARE = 0.1
-LEAST_RECORDS, MOST_RECORDS = 48, 30_000
+LEAST_RECORDS = 64
+# Chains that need more records than this wander between unlike sets, and understate their error.
+SLOW_RECORDS = 1000
+SANDWICHES_WHEN_SLOW = 48
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Averaged:
     firm_sets: list[Ints]
 
     @classmethod
+    @own_threads()
     def of(cls, data: EffectData, rng: np.random.Generator) -> Averaged:
         joint = Joint.of(data)
         weight = joint_weight(data.design, joint, rng)
@@ -57,20 +63,22 @@ class Averaged:
             refuse_explained_treatment(data, draws)
             effects, spreads = joint.slopes(draws)
             variances = spreads / (joint.freedom - 1 - draws.sizes)
-            return cls(data, draws, effects, variances, sampler.firm_sets())
+            return cls(data, draws, effects, variances, sampler.firm_sets)
 
         sampler = Sampler(weight, rng)
         draws = sampler.draw_until(
-            lambda draws: (summarise(draws).monte_carlo_share() / MONTE_CARLO_SHARE) ** 2,
+            lambda draws: summarise(draws).shortfall(),
             LEAST_RECORDS,
-            MOST_RECORDS,
             refit=on_rows,
         )
         return summarise(draws)
 
-    def monte_carlo_share(self) -> float:
-        variance = self.variances.mean() + self.effects.var()
-        return monte_carlo_error(self.effects) / variance**0.5 if variance > 0 else 0.0
+    def shortfall(self) -> float:
+        """The factor by which the draws are too few."""
+        allowed = MONTE_CARLO_SHARE**2 * (self.variances.mean() + self.effects.var())
+        if self.effects.shape[1] > SLOW_RECORDS:
+            allowed /= 2
+        return monte_carlo_error(self.effects) ** 2 / allowed if allowed > 0 else 0.0
 
     def estimate(self, request: Request) -> Estimate:
         within, dof = self._sandwich(request.errors)
@@ -82,7 +90,7 @@ class Averaged:
                 "Very different sets of controls fit, and the chains mixed slowly among them.",
             )
         # The spread between sets is known from many draws, so it adds no doubt about the variance.
-        dof *= variance / within if within > 0 else 1
+        dof *= variance / within
         facts = set_facts(self.data, self.draws) | {"monte_carlo_error": error}
         return t_estimate(self.effects.mean(), variance**0.5, request.level, dof, facts, notes)
 
@@ -92,12 +100,14 @@ class Averaged:
         Idle controls get into a set by fitting the largest residuals, which hides uneven noise.
         So the ratio of the sandwich to the plain variance is measured without them.
         """
-        ratios, dofs = [], []
-        for members in {members.tobytes(): members for members in self.firm_sets}.values():
-            fit = regress(self.data, members, errors)
+        records = self.effects.shape[1]
+        wanted = min(SANDWICHES_WHEN_SLOW if records > SLOW_RECORDS else 4, len(self.firm_sets))
+        spaced = np.linspace(len(self.firm_sets) - 1, 0, wanted).astype(int)
+        counts = Counter(tuple(self.firm_sets[at]) for at in spaced)
+        terms = []
+        for members in counts:
+            fit = regress(self.data, np.array(members, np.int64), errors)
             noise = fit.y_residual @ fit.y_residual / (self.data.nobs - fit.rank)
-            ratios.append(fit.variance * (fit.d_residual @ fit.d_residual) / noise if noise else 0)
-            dofs.append(fit.dof)
-        return np.mean(ratios) * self.variances.mean(), 1 / np.mean(
-            np.reciprocal(dofs, dtype=float)
-        )
+            terms.append((fit.variance * (fit.d_residual @ fit.d_residual) / noise, 1 / fit.dof))
+        ratio, doubt = np.average(terms, axis=0, weights=list(counts.values()))
+        return ratio * self.variances.mean(), 1 / doubt
