@@ -4,11 +4,9 @@ Each design is fixed, so its nodewise residuals are computed once. Every replica
 noise and which columns matter.
 """
 
-import argparse
-
 import numpy as np
 import pandas as pd
-from harness import SHARED_DATA
+from harness import SHARED_DATA, main, row
 from scipy.special import stdtr
 
 from rootn.inference.multiplicity import adjusted
@@ -54,24 +52,18 @@ def replicate(x, method, count, size, uneven, rng):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reps", type=int, default=1000)
-    reps = parser.parse_args().reps
+def error_rates(reps):
     rng = np.random.default_rng(2024)
-    print("| Design | Truth | Family-wise error | FDR | Zeros covered | Effects covered | Power |")
-    print("|---|---|---|---|---|---|---|")
+    row("Design", "Truth", "Family-wise error", "FDR", "Zeros covered", "Effects covered", "Power")
+    row(*["---"] * 7)
     for name, columns in designs(rng):
         x = Design.of(columns).matrix
         method = DebiasedLasso(x)
         for count, size, uneven in TRUTHS:
-            rates = np.mean(
-                [replicate(x, method, count, size, uneven, rng) for _ in range(reps)], 0
-            )
+            runs = [replicate(x, method, count, size, uneven, rng) for _ in range(reps)]
             truth = f"{count} of size {size}" if count else "none" + ", uneven noise" * uneven
-            cells = [f"{rate:.3f}".replace("nan", "-") for rate in rates]
-            print(f"| {name} | {truth} | {' | '.join(cells)} |", flush=True)
+            row(name, truth, *("-" if np.isnan(rate) else rate for rate in np.mean(runs, axis=0)))
 
 
 if __name__ == "__main__":
-    main()
+    main(error_rates, reps=1000)

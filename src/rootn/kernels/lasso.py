@@ -1,10 +1,11 @@
 """The lasso, solved exactly, for several problems at a time on one matrix."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from rootn.arrays import Floats, Ints
+from rootn.arrays import Bools, Floats, Ints
 from rootn.errors import InputError
 from rootn.kernels.lasso_steps import BLOCK, descend
 from rootn.kernels.threads import map_threads
@@ -31,7 +32,11 @@ class Lassos:
     """
 
     def __init__(
-        self, x: Floats, targets: Floats, weights: Floats | None = None, free: Floats | None = None
+        self,
+        x: Floats,
+        targets: Floats,
+        weights: Floats | Bools | None = None,
+        free: Floats | None = None,
     ) -> None:
         """`targets`, `weights` and the unpenalised column `free` broadcast to a row a problem."""
         given = (targets, 1.0 if weights is None else weights, 0.0 if free is None else free)
@@ -61,7 +66,7 @@ class Lassos:
         for _ in range(MOST_PASSES):
             rounding = 1e-4 * np.abs(self.coefficients).sum(axis=1)
             tolerances = TOLERANCE * (self._lengths + rounding)
-            self._each(lambda i, t=tolerances: self._descend(i, penalties[i], t[i]), pending)
+            self._each(partial(self._descend, penalties, tolerances), pending)
             self._refresh(pending)
             excess = (np.abs(self.gradients[pending]) - penalties[pending]).max(axis=1, initial=0)
             pending = pending[excess > 2 * tolerances[pending]]
@@ -80,8 +85,8 @@ class Lassos:
     def _inner(self, a: Floats, b: Floats) -> Floats:
         return np.einsum("in,in,in->i", self.weights, a, b)
 
-    def _descend(self, i: int, penalty: Floats, tolerance: float) -> None:
-        size = int(self.sizes[i])
+    def _descend(self, penalties: Floats, tolerances: Floats, i: int) -> None:
+        size, penalty, tolerance = int(self.sizes[i]), penalties[i], tolerances[i]
         if len(self._factors[i]) < size + 2 * BLOCK:
             most = max(min(self.x.shape), size)
             room = (min(3 * size, most) + 3 * BLOCK) | 1  # an odd stride spreads over the cache

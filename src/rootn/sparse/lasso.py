@@ -13,6 +13,7 @@ from rootn.data.limits import require_memory
 from rootn.errors import InputError
 from rootn.kernels.lasso import Lassos
 from rootn.kernels.lasso_tuning import condense
+from rootn.kernels.threads import own_threads
 from rootn.sparse.base import SparseRegressor, Standardised, refusing
 
 TRAINS, TESTS = 1, 2
@@ -108,7 +109,7 @@ def _follow(
     data: Standardised, roles: Ints, alphas: Floats, loadings: Floats
 ) -> tuple[Floats, Floats]:
     """The path on all rows, and each split's held-out mean squared error along it."""
-    cell = np.zeros(roles.shape[1], np.int64)  # the rows of a cell have the same role in every fit
+    cell: Ints = np.zeros(roles.shape[1], np.int64)  # a cell's rows share their role in every fit
     for role in roles:
         first, cell = np.unique(4 * cell + role, return_index=True, return_inverse=True)[1:]
     x, (y, ones), cell = condense(data.matrix, np.array([data.y, np.ones_like(data.y)]), cell)
@@ -116,7 +117,7 @@ def _follow(
     trained, tested = (np.count_nonzero(roles & role, axis=1) for role in (TRAINS, TESTS))
     lassos = Lassos(x, y, training, ones)
     path, errors = np.empty((len(alphas), len(x))), np.empty((len(alphas), len(roles)))
-    with progress.task("Following the lasso's path", len(alphas)) as report:
+    with own_threads(), progress.task("Following the lasso's path", len(alphas)) as report:
         for step, alpha in enumerate(alphas):
             lassos.solve(np.outer(alpha * trained, loadings))
             path[step] = lassos.coefficients[-1]

@@ -66,7 +66,7 @@ class Coefficients(Displayed):
         """The columns whose p-value, so adjusted, is below one minus the level."""
         options.choice("adjustment", adjust, ADJUSTMENTS)
         found = adjusted(self.raw_pvalue, adjust) < 1 - self.level
-        return [self.names[column] for column in np.flatnonzero(found)]
+        return [self.names[column] for column in np.flatnonzero(found).tolist()]
 
     def _columns(self) -> dict[str, Floats]:
         shown = ("estimate", "stderr", "low", "high", "pvalue", "raw_pvalue")

@@ -12,7 +12,10 @@ def draw(result: Coefficients, ax: Axes) -> None:
     names = [result.names[column] for column in shown]
     adjust = "holm" if result.adjust == "none" else result.adjust
     found = np.isin(names, result.significant(adjust))
-    kinds = {f"significant after {adjust}": (found, BLUE, "o"), "not": (~found, GREY, "s")}
+    kinds = {
+        f"significant after {adjust}": (found, BLUE, "o"),
+        "not significant": (~found, GREY, "s"),
+    }
     for label, (members, colour, marker) in kinds.items():
         rows, columns = np.flatnonzero(members), shown[members]
         ax.hlines(rows, result.low[columns], result.high[columns], colour, linewidth=2)
