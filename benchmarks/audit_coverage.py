@@ -1,14 +1,13 @@
 """Does the audit discriminate, is it calibrated, does its search pay, and what does it find?
 
-python benchmarks/audit_coverage.py [PART ...] [--reps 800] [--sets 5]
+python benchmarks/audit_coverage.py [PART ...] [--reps 800]
 """
 
-import argparse
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from harness import SHARED_DATA
+from harness import SHARED_DATA, main, row
 
 import rootn
 from rootn import worlds
@@ -26,6 +25,7 @@ TRUTHS = {
     "strong": ([0.8] * 5, [0.8] * 5),
     "idle": ([], []),
 }
+SETS = 5
 HARD_WORLDS = [
     worlds.FaintConfounders(200),
     worlds.SingletonGroups(20_000),
@@ -69,24 +69,20 @@ def significant_only(y, d, controls):
     return coefficients[0] - 1.97 * errors[0], coefficients[0] + 1.97 * errors[0]
 
 
-def data_sets(options):
+def data_sets():
     """Data with p = n/3, several sets for each truth."""
     for truth in TRUTHS:
-        arrays = [simulated(truth, 180, 60, np.random.default_rng(k)) for k in range(options.sets)]
+        arrays = [simulated(truth, 180, 60, np.random.default_rng(k)) for k in range(SETS)]
         yield truth, [rootn.effect(*each, method="ols") for each in arrays]
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def discrimination(options):
+def discrimination(reps):
     """The range of worst coverages over the data sets. `bayes` is slow and gets fewer fits."""
-    for truth, fits in data_sets(options):
+    for truth, fits in data_sets():
         cells = []
         for procedure, share in ("ols", 1), ("bayes", 8), (significant_only, 1):
             found = [
-                rootn.audit(fit, procedure, reps=options.reps // share, rng=k).worst_coverage
+                rootn.audit(fit, procedure, reps=reps // share, rng=k).worst_coverage
                 for k, fit in enumerate(fits)
             ]
             cells.append(f"{min(found):.3f} to {max(found):.3f}")
@@ -108,21 +104,17 @@ def simulate_apart(found, reps):
     return hits / reps
 
 
-def calibration(options):
+def calibration(reps):
     """The audit's worst coverage less that of an independent simulation, in Monte Carlo errors."""
-    reps = 2 * options.reps
-    for truth, fits in data_sets(options):
-        found = [
-            rootn.audit(fit, significant_only, reps=options.reps, rng=k)
-            for k, fit in enumerate(fits)
-        ]
+    for truth, fits in data_sets():
+        found = [rootn.audit(fit, significant_only, reps=reps, rng=k) for k, fit in enumerate(fits)]
         own = np.array([each.worst_coverage for each in found])
-        apart = np.array([simulate_apart(each, reps) for each in found])
-        z = (own - apart) / np.sqrt(apart * (1 - apart) * (1 / options.reps + 1 / reps))
+        apart = np.array([simulate_apart(each, 2 * reps) for each in found])
+        z = (own - apart) / np.sqrt(apart * (1 - apart) * 1.5 / reps)
         row(truth, f"{own.mean():.3f}", f"{apart.mean():.3f}", f"{z.min():.1f} to {z.max():.1f}")
 
 
-def search(options):
+def search(reps):
     """The true coverage of the worlds that each search picks, at equal cost.
 
     Random search tries each of several numbers of worlds, and is given the best of these.
@@ -136,7 +128,7 @@ def search(options):
         experiment = Experiment(lambda at: direction.world(*at), procedures, seed)
         return experiment.run(point, replicates)[:, 0]
 
-    truth = [score(run(point, range(options.reps), 0)).coverage for point in points]
+    truth = [score(run(point, range(reps), 0)).coverage for point in points]
     rng = np.random.default_rng(1)
 
     def by_halving(fits, seed):
@@ -150,7 +142,7 @@ def search(options):
         tries = [run(points[k], range(fits // count), int(rng.integers(2**32))) for k in picked]
         return truth[picked[np.argmin([score(each).coverage for each in tries])]]
 
-    seeds = range(1, 4 * options.sets + 1)
+    seeds = range(1, 4 * SETS + 1)
     for fits in 200, 1600:
         ours = np.mean([by_halving(fits, seed) for seed in seeds])
         theirs = min(np.mean([at_random(fits, count) for _ in seeds]) for count in (10, 25, 50))
@@ -165,31 +157,23 @@ def findings(name, found):
     row(name, found.procedure, *coverages, f"{found.worst_bias:.1f}", world, limit)
 
 
-def default(options):
+def default(reps):
     """Our default on real data, and hdm's method beside it. Fits on riboflavin are slow."""
-    for name, reps in ("growth", None), ("pension", None), ("riboflavin", options.reps // 20):
+    for name, own_reps in ("growth", None), ("pension", None), ("riboflavin", reps // 20):
         fit = real_fit(name)
-        findings(name, rootn.audit(fit, reps=reps))
+        findings(name, rootn.audit(fit, reps=own_reps))
         findings(name, rootn.audit(fit, "double-selection"))
 
 
-def priors(options):
+def priors(reps):
     """`bayes` and the default, audited from one data set of each problem's hard world."""
     for world in HARD_WORLDS:
         data = world(np.random.default_rng(0)).data
         problem = problem_of(data)
         fit = problem.solve(data, next(iter(problem.methods)))
-        found = [rootn.audit(fit, method, reps=options.reps // 8) for method in ("bayes", None)]
+        found = [rootn.audit(fit, method, reps=reps // 8) for method in ("bayes", None)]
         row(world, *(verdict.percent(at) for each in found for at in (each.fitted, each.worst)))
 
 
-PARTS = {part.__name__: part for part in (discrimination, calibration, search, default, priors)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--reps", type=int, default=800)
-    parser.add_argument("--sets", type=int, default=5, help="data sets for each truth")
-    chosen = parser.parse_args()
-    for name in chosen.parts or PARTS:
-        PARTS[name](chosen)
+    main(discrimination, calibration, search, default, priors, reps=800)

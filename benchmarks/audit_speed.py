@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 from audit_coverage import real_fit, simulated
-from harness import main
+from harness import main, row
 
 import rootn
 
@@ -13,7 +13,7 @@ def report(work, fit):
     start = time.perf_counter()
     found = rootn.audit(fit, progress=False)
     elapsed = time.perf_counter() - start
-    print(f"| {work} | {fit.method} | {found.fits:,} | {elapsed:.1f} s |", flush=True)
+    row(work, f"{found.fits:,}", f"{elapsed:.1f} s")
 
 
 def growth():

@@ -147,8 +147,23 @@ def test_ignoring_clusters_is_convicted_and_honouring_them_is_not():
     d = rng.standard_normal(40)[cluster] + 0.5 * rng.standard_normal(400)
     y = d + rng.standard_normal(40)[cluster] + rng.standard_normal(400)
     fit = rootn.effect(y, d, w, cluster=cluster, method="ols")
-    assert rootn.audit(fit, textbook, reps=100, workers=1).coverage < 0.8
+    ignoring = rootn.audit(fit, textbook, reps=100, workers=1)
+    assert ignoring.coverage < 0.8
+    assert "textbook was not given cluster" in ignoring.notes[0]
     assert rootn.audit(fit, reps=100, workers=1).worst_coverage > 0.9
+
+
+def test_ignoring_clusters_is_convicted_when_units_take_up_a_treatment_at_different_times():
+    rng = np.random.default_rng(0)
+    unit, period = np.divmod(np.arange(600), 15)
+    d = (period >= rng.integers(2, 20, 40)[unit]) * 1.0
+    y = rng.standard_normal((40, 15)).cumsum(axis=1).ravel()
+    fit = rootn.effect(y, d, absorb=[unit, period], cluster=unit)
+
+    def unclustered(y, d, controls, absorb):
+        return rootn.effect(y, d, absorb=absorb, errors="classic")
+
+    assert rootn.audit(fit, unclustered, reps=80, workers=1).coverage < 0.8
 
 
 def test_ignoring_uneven_spread_is_convicted():

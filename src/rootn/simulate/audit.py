@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import time
 from collections import Counter
@@ -103,7 +104,7 @@ def audit(
         fits=trials.fits,
         errors=dict(Counter(trials.errors).most_common()),
         call=_call(procedure, tested.name, reps=reps, fits=fits, seconds=seconds, rng=seed),
-        notes=direction.caveats(worst.shape),
+        notes=(*_withheld(tested, source.data), *direction.caveats(worst.shape)),
     )
 
 
@@ -122,6 +123,15 @@ def _call(procedure: ProcedureLike | None, name: str, **settings: float | None) 
         arguments.append(name if callable(procedure) else repr(procedure))
     arguments += [f"{key}={value}" for key, value in settings.items() if value is not None]
     return f"rootn.audit({', '.join(arguments)})"
+
+
+def _withheld(tested: Procedure, data: Checked) -> list[str]:
+    """A note on the fit's options that shape the worlds but never reach the user's function."""
+    if tested.is_method or not data.keywords:
+        return []
+    named = inspect.signature(tested.given).parameters
+    missing = ", ".join(keyword for keyword in data.keywords if keyword not in named)
+    return [f"{tested.name} was not given {missing}: its signature must name them."] * bool(missing)
 
 
 def _world_at(direction: Direction, point: Point) -> World:

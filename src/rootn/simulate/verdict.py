@@ -47,9 +47,7 @@ def in_words(fitted: Scores, worst: Scores, level: float, world: str) -> str:
     outcome = status(fitted, worst, level)
     opening = f"Covers {fitted.coverage:.0%} in the fitted world"
     if outcome == "holds":
-        words = [
-            f"{opening}, and {percent(worst)} in the worst world that the search found: the interval holds."
-        ]
+        words = [f"{opening}, and {percent(worst)} in the worst one searched: the interval holds."]
     elif outcome == "borderline":
         words = [
             f"{opening}, and {percent(worst)} if {world}.",

@@ -71,7 +71,7 @@ def _screen(null: Floats, real: Floats, whitener: Floats | None) -> Callable[[Fl
     under_null = statistics(null)
     critical = np.quantile(under_null, 1 - ALPHA / len(under_null), axis=1, keepdims=True)
     critical = np.maximum(critical, statistics(real[None]))
-    return lambda scores: (statistics(scores) > critical).any(axis=0)
+    return lambda scores: np.sum(statistics(scores) > critical, axis=0) > 0
 
 
 def _whitener(columns: Floats) -> Floats:

@@ -18,6 +18,7 @@ from rootn.problems.world import Sample
 
 SCALING_DRAWS = 40
 NOISELESS = 1e-9
+TIGHTENINGS = (1, 2, 4, 8, 32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +66,7 @@ class Fitted:
         terms = np.vstack([d, design.matrix[self.outcome.members]])
         first = np.eye(len(terms))[0]
         self._influence = np.linalg.solve(terms @ self.outcome.basis.T, first) @ self.outcome.basis
-        self.world = self._at_full_noise(self._plain_world(), rng)
+        self.world = self._at_full_noise(self._as_clustered(self._plain_world(), rng), rng)
 
     def with_confounding(self, pattern: Floats, in_d: float, in_y: float) -> Lookalike:
         """The world in which `pattern`, a projected sum of controls, hides in the residuals.
@@ -131,6 +132,24 @@ class Fitted:
         d_noise = two_valued or Noise(d_left, design.cluster, alike)
         y_noise = Noise(y_left, design.cluster, alike)
         return Lookalike(data, effect, d_mean, y_mean, d_noise, y_noise, spreads)
+
+    def _as_clustered(self, world: Lookalike, rng: np.random.Generator) -> Lookalike:
+        """Tie a two-valued treatment together within clusters until they matter as in the data."""
+        d_noise, cluster = world.treatment_noise, self.data.design.cluster
+        if cluster is None or isinstance(d_noise, Noise) or d_noise.whole_clusters:
+            return world
+
+        def design_effect(d_left: Floats) -> float:
+            scores = unit(d_left * self.outcome.residual)
+            return float(np.square(cluster.sums(scores)).sum())
+
+        def mismatch(tied: Lookalike) -> float:
+            draws = (self._noise(tied, self.treatment, rng) for _ in range(SCALING_DRAWS))
+            simulated = np.mean([design_effect(self.treatment.leftover(draw)) for draw in draws])
+            return abs(float(simulated) - design_effect(self.treatment.residual))
+
+        tied = (replace(world, treatment_noise=d_noise.tightened(by)) for by in TIGHTENINGS)
+        return min(tied, key=mismatch)
 
     def _at_full_noise(self, world: Lookalike, rng: np.random.Generator) -> Lookalike:
         """Residuals are smaller than the noise: scale it to leave residuals of the real size."""

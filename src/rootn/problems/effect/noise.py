@@ -78,6 +78,10 @@ class TwoValued:
             if treated.any() and not treated.all():
                 return np.where(treated, self.high, self.low)
 
+    def tightened(self, factor: float) -> TwoValued:
+        """The same, with the rows of a cluster tied more closely together."""
+        return replace(self, loading=np.clip(factor * self.loading, -1, 1))
+
     def _uniforms(self, rng: np.random.Generator) -> Floats:
         if self.cluster is None:
             return rng.random(len(self.loading))

@@ -87,7 +87,7 @@ def fit_equation(design: Design, response: Floats, given: Floats, start: Ints) -
         effects = inverse @ (rows @ response)
         left = outside(given, response) - effects @ rows
         losses = effects**2 / inverse.diagonal()
-        if _gain(losses.min(), left @ left, freedom - len(members)) >= price:
+        if _gain(losses.min(), float(left @ left), freedom - len(members)) >= price:
             break
         del members[losses.argmin()]
     basis, needed = extended(given, matrix[members])
@@ -103,9 +103,9 @@ def _worth_adding(design: Design, response: Floats, basis: Floats, price: float)
         forward(design.matrix, response, basis), min(freedom // 3, MOST_STEPS)
     ):
         path.append(row)
-        size, left = added @ residual, freedom - len(path)
+        size, left = float(added @ residual), freedom - len(path)
         residual = residual - size * added
-        noise = max(residual @ residual, left * _robust_variance(design, added * residual))
+        noise = max(float(residual @ residual), left * _robust_variance(design, added * residual))
         merits.append(merits[-1] + _gain(size**2, noise, left) - price)
         if len(path) - np.argmax(merits) >= PATIENCE:
             break
