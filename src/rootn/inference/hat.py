@@ -40,6 +40,11 @@ class Hat:
     def rank(self) -> int:
         return self.basis.rank if isinstance(self.basis, Streamed) else len(self.basis)
 
+    @property
+    def absorbed_rank(self) -> int:
+        """Too large, which is safe, if the factors overlap in more than the intercept."""
+        return sum(factor.count - 1 for factor in self.factors) + bool(self.factors)
+
     @cached_property
     def leverage(self) -> Floats:
         """Each row's leverage from the basis alone."""

@@ -53,12 +53,15 @@ def leave_rows_out(influence: Floats, residuals: Floats, hat: Hat) -> Jackknife:
     unabsorbed: Floats | float = 1.0
     for factor in hat.factors:
         unabsorbed = unabsorbed * (1 - hat.shares(factor))
-    free = unabsorbed - hat.leverage
-    if len(hat.factors) > 1:  # the product is exact only in balanced designs
-        free = np.maximum(free, unabsorbed * (1 - hat.leverage) / 4)
+    if len(hat.factors) > 1:  # the product is exact only if balanced, but its sum is known
+        unabsorbed *= np.clip((len(influence) - hat.absorbed_rank) / np.sum(unabsorbed), 0.5, 1)
+        free = np.maximum(unabsorbed - hat.leverage, unabsorbed * (1 - hat.leverage) / 4)
+    else:
+        free = unabsorbed - hat.leverage
     inflated = influence / np.where(free > FITTED_EXACTLY, free, np.inf)
-    if hat.factors:
-        inflated *= np.sqrt(unabsorbed)  # HC2 is unbiased for the absorbed part
+    for factor in hat.factors:  # the rows of a pair mirror each other, so HC2 is exact for them
+        if (pairs := factor.sizes == 2).any():
+            inflated *= np.sqrt(1 - pairs[factor.codes] * hat.shares(factor))
     norms, basis = inflated**2, hat.basis
     pulls = None if hat.factors or isinstance(basis, Streamed) else lambda: basis * inflated
     spreads = norms * free

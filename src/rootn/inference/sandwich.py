@@ -81,8 +81,7 @@ def robust_from_totals(totals: Floats, shares: Floats, noise: float = np.inf) ->
 
 
 def _noise(residuals: Floats, hat: Hat) -> float:
-    absorbed = sum(factor.count - 1 for factor in hat.factors) + bool(hat.factors)
-    return float(residuals @ residuals) / max(len(residuals) - hat.rank - absorbed, 1)
+    return float(residuals @ residuals) / max(len(residuals) - hat.rank - hat.absorbed_rank, 1)
 
 
 def _debiased(jackknife: Jackknife, noise: float) -> float:
