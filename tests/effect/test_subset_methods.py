@@ -68,7 +68,7 @@ def test_weighting_is_the_exact_average(small, monkeypatch):
 
 @pytest.mark.parametrize("adjusted", [False, True])
 def test_posteriors_are_the_exact_mixtures(small, adjusted):
-    """Marginal likelihoods from the dense covariance of the data, with the intercept rotated out."""
+    """Marginal likelihoods from the dense covariance, with the intercept rotated out."""
     rotation = np.linalg.svd(np.ones((1, N)))[2][1:]
     y, d, w = (rotation @ array for array in small)
     m, slab = N - 1, 0.5

@@ -108,6 +108,10 @@ class Chain:
         width = int(fits[:, -1].max())
         return Draws(sets[None, :, :width], coefficients[None, :, :width], fits[None])
 
+    def inflation(self) -> float:
+        """The largest variance inflation factor among the members."""
+        return float(-self.table.diagonal()[RESPONSES:].min())
+
     def firm_members(self, weight: SubsetWeight) -> Ints:
         """The members that the set is unlikely to lose."""
         size = self.size

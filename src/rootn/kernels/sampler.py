@@ -20,8 +20,9 @@ WARM_UP_RECORDS, RECORDS_PER_ROUND = 12, 256
 WARM_UP_ROUNDS = range(3, 41)
 # A chain this many of its own deviations below the best in log weight is stuck.
 STUCK = 4.0
-# A chain that mixes badly is given up after about a minute's work, within these records.
-MOST_CALLS, PATIENCE = 100, (1_000, 100_000)
+LEAST_RECORDS, MILD_INFLATION = 64, 4.0
+# Chains that mix badly are given up after about a minute's work, but not before so many records.
+MOST_CALLS, LEAST_PATIENCE = 100, 1000
 SAMPLING = "Sampling sets of controls"
 
 
@@ -49,13 +50,16 @@ class Sampler:
             return self._learn_and_run(records, report)
 
     def draw_until(
-        self, shortfall: Callable[[Draws], float], least: int, refit: SubsetWeight
+        self, shortfall: Callable[[Draws], float], refit: SubsetWeight, most_records: int
     ) -> Draws:
         """Draw until `shortfall`, the factor by which the draws are too few, is at most 1.
 
         The sets come back with the fits that `refit` gives them.
         """
-        have, wanted = 0, float(least)
+        # Collinear columns combine in rare ways that a short run would neither see nor miss.
+        inflation = max(chain.inflation() for chain in self.chains)
+        least = int(LEAST_RECORDS * np.clip(inflation / MILD_INFLATION, 1, 16))
+        have, wanted = 0, float(LEAST_RECORDS)
         parts: list[Draws] = []
         with progress.task(SAMPLING, 1) as report:
 
@@ -63,14 +67,15 @@ class Sampler:
                 report((have + done) / max(wanted, have + done))
 
             while True:
-                more = int(np.clip(1.1 * wanted - have, have / 4, 2 * have)) if have else least
+                more = int(np.clip(1.1 * wanted - have, have / 4, 2 * have) if have else wanted)
                 further = self._learn_and_run(more, advanced)
                 parts.append(further if refit is self.weight else refit.fit(further.sets))
                 parts = [draws := Draws.join(parts, axis=1)]
                 have += more
                 size = int(draws.sizes.mean())
-                most = np.clip(MOST_CALLS * self.weight.columns.batch(size, size), *PATIENCE)
-                wanted = min(have * shortfall(draws), most)
+                per_call = self.weight.columns.batch(size, size)
+                wanted = max(have * shortfall(draws), min(least, per_call))
+                wanted = min(wanted, most_records, max(MOST_CALLS * per_call, LEAST_PATIENCE))
                 if wanted <= have:
                     return draws
 

@@ -23,10 +23,10 @@ from rootn.result import Estimate
 
 MONTE_CARLO_SHARE = 0.05  # of the standard error
 WORST_MONTE_CARLO_SHARE = 0.1
-LEAST_RECORDS = 64
+MOST_RECORDS = 100_000
 # Chains that need more records than this wander between unlike sets, and understate their error.
-SLOW_RECORDS = 1000
-SANDWICHES_WHEN_SLOW = 48
+SLOW_RECORDS = 8000
+LEAST_SANDWICHES, MOST_SANDWICHES, RECORDS_PER_SANDWICH = 4, 64, 64
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ class Averaged:
         sampler = Sampler(weight, rng)
         draws = sampler.draw_until(
             lambda draws: summarise(draws).shortfall(),
-            LEAST_RECORDS,
-            refit=on_rows,
+            on_rows,
+            MOST_RECORDS,
         )
         return summarise(draws)
 
@@ -100,8 +100,8 @@ class Averaged:
         Idle controls get into a set by fitting the largest residuals, which hides uneven noise.
         So the ratio of the sandwich to the plain variance is measured without them.
         """
-        records = self.effects.shape[1]
-        wanted = min(SANDWICHES_WHEN_SLOW if records > SLOW_RECORDS else 4, len(self.firm_sets))
+        affordable = self.effects.shape[1] // RECORDS_PER_SANDWICH
+        wanted = min(max(affordable, LEAST_SANDWICHES), MOST_SANDWICHES, len(self.firm_sets))
         spaced = np.linspace(len(self.firm_sets) - 1, 0, wanted).astype(int)
         counts = Counter(tuple(self.firm_sets[at]) for at in spaced)
         terms = []
