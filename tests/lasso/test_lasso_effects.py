@@ -78,6 +78,14 @@ def test_few_controls_on_many_rows_are_close_to_least_squares(method, columns):
 
 
 @METHODS
+def test_a_tall_design_that_is_streamed_is_close_to_least_squares(method):
+    arrays = sample(22_000, 100)
+    fit, ols = (rootn.effect(*arrays, method=name) for name in (method, "ols"))
+    assert fit.source.data.design.tall
+    assert fit.ci == pytest.approx(ols.ci, abs=0.3 * ols.stderr)
+
+
+@METHODS
 def test_units_and_column_order_do_not_matter(method):
     y, d, w = sample()
     fit = rootn.effect(y, d, w, method=method)

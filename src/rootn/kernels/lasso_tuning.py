@@ -21,11 +21,13 @@ def deal_folds(units: Ints, folds: int, rng: np.random.Generator) -> Ints:
     return (rng.permutation(int(units.max()) + 1) % folds)[units]
 
 
-def condense(x: Floats, vectors: Floats, fold: Ints | None = None) -> tuple[Floats, Floats, Ints]:
+def condense(
+    x: Floats, vectors: Floats, fold: Ints | None = None, gram: Floats | None = None
+) -> tuple[Floats, Floats, Ints]:
     """The same three arrays with fewer observations, if they are tall.
 
     Each fold is replaced by a square root of its Gram matrix. That keeps every inner product
-    within a fold, and so every lasso and every sum of squared errors.
+    within a fold, and so every lasso and every sum of squared errors. `gram` is xx', if known.
     """
     p, n = x.shape
     fold = np.zeros(n, np.int64) if fold is None else fold
@@ -35,16 +37,16 @@ def condense(x: Floats, vectors: Floats, fold: Ints | None = None) -> tuple[Floa
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     unit = vectors / np.where(lengths > 0, lengths, 1)
     if folds == 1:
-        roots = [_square_root(_gram(x, unit))]
+        roots = [_square_root(_gram(x, unit, gram))]
     else:
         roots = [_square_root(_gram_of_rows(x, unit, fold == f)) for f in range(folds)]
     short = np.ascontiguousarray(np.hstack(roots))
     return short[:p], short[p:] * lengths, np.repeat(np.arange(folds), len(short))
 
 
-def _gram(x: Floats, vectors: Floats) -> Floats:
-    across = x @ vectors.T
-    return np.block([[x @ x.T, across], [across.T, vectors @ vectors.T]])
+def _gram(x: Floats, vectors: Floats, known: Floats | None = None) -> Floats:
+    own, across = x @ x.T if known is None else known, x @ vectors.T
+    return np.block([[own, across], [across.T, vectors @ vectors.T]])
 
 
 def _gram_of_rows(x: Floats, vectors: Floats, mask: Bools) -> Floats:

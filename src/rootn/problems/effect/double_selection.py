@@ -13,6 +13,7 @@ from rootn.kernels.groups import Groups
 from rootn.kernels.lasso import Lassos
 from rootn.kernels.lasso_tuning import condense, refit
 from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.design import Design
 from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -33,7 +34,7 @@ class DoubleSelection(Method[EffectData]):
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         design = data.design
-        selected = np.union1d(*select(design.matrix, data.projected, design.cluster))
+        selected = np.union1d(*select(design, data.projected))
         fit = regress(data, selected, request.errors)
         variance, dof = fit.variance, fit.dof
         if request.errors == "classic" and design.cluster is None:
@@ -43,20 +44,21 @@ class DoubleSelection(Method[EffectData]):
         return t_estimate(fit.estimate, variance**0.5, request.level, dof, facts)
 
 
-def select(x: Floats, variables: Floats, cluster: Groups | None) -> list[Ints]:
+def select(design: Design, variables: Floats) -> list[Ints]:
     """Each variable's support, under penalties that follow the noise in each control's score."""
+    x = design.matrix
     p, n = x.shape
     if p == 0:
         return [np.empty(0, np.int64)] * len(variables)
     level = -SLACK * ndtri(0.1 / np.log(n) / (2 * p))
     floor = LEAST_PENALTY * np.linalg.norm(variables, axis=1, keepdims=True)
-    lassos = Lassos(*condense(x, variables)[:2])
+    lassos = Lassos(*condense(x, variables, gram=design.gram if design.tall else None)[:2])
     supports = list(np.argsort(-np.abs(lassos.gradients), kind="stable")[:, :FIRST_CONTROLS])
     going = np.arange(len(variables))
     penalties = np.zeros((len(variables), p))
     for done in range(MOST_PASSES):
         fits = np.array([refit(lassos.x, supports[i], lassos.targets[i]) for i in going])
-        spreads = _score_spreads(x, variables[going] - fits @ x, cluster)
+        spreads = _score_spreads(x, variables[going] - fits @ x, design.cluster)
         penalties[going] = spreads * (level if done else level / 2)
         lassos.solve(np.maximum(penalties, floor), going)
         before, supports = supports, [lassos.support(i) for i in range(len(variables))]

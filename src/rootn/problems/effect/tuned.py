@@ -36,7 +36,8 @@ def tuned(data: EffectData, rng: np.random.Generator) -> Tuned:
     rows = design.n - design.base_rank - 1
     cluster = design.cluster
     fold = None if cluster is None else deal_folds(cluster.codes, TUNING_FOLDS, rng)
-    x, variables, fold = condense(design.matrix, data.projected, fold)
+    gram = design.gram if design.tall else None
+    x, variables, fold = condense(design.matrix, data.projected, fold, gram)
     free = unpenalised(variables)
     lassos = Lassos(x, variables, free=free)
     if cluster is None:
