@@ -99,4 +99,4 @@ def coverage(reps):
 
 
 if __name__ == "__main__":
-    main(coverage, reps=3000)
+    main(coverage, reps=4000)

@@ -1,11 +1,12 @@
-"""Least squares on tall data, with robust errors, beside hdmpy, DoubleML, econml and pyfixest."""
+"""Least squares on tall data, with robust errors, beside pyfixest."""
 
+import time
 import tracemalloc
 import warnings
 
 import numpy as np
 import pandas as pd
-from harness import main, row, seconds, side_by_side
+from harness import main, row, side_by_side
 
 import rootn
 
@@ -63,14 +64,15 @@ def panel():
 
 
 def huge():
-    """Time, and the most memory allocated beyond the frame itself."""
+    """Time, and peak memory as a multiple of the frame's size."""
     frame, controls = simulated(5_000_000, 100)
     size = frame.memory_usage().sum()
     for name, roles in CASES.items():
         ours(frame[:200_000], controls, **roles)()  # compile
         tracemalloc.start()
-        took = seconds(ours(frame, controls, **roles))
-        extra = tracemalloc.get_traced_memory()[1]
+        start = time.perf_counter()
+        ours(frame, controls, **roles)()
+        took, extra = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         row(f"5,000,000 x 100, {name}", f"{took:.2g} s", f"{1 + extra / size:.2f}")
 

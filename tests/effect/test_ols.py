@@ -51,8 +51,8 @@ def test_pension_equals_r(shared, reference, monkeypatch, streamed):
 
 
 # pyfixest 0.60: feols("lwage ~ union + married + expersq | ABSORB", weights=WEIGHTS,
-# vcov={"CRV1": CLUSTER} or "HC1", fixef_tol=1e-11), with w = 1 + nr % 7. CLUSTER is a renamed copy of
-# the column: given an absorbed factor's own name, pyfixest can count both as nested.
+# vcov={"CRV1": CLUSTER} or "HC1", fixef_tol=1e-11), with w = 1 + nr % 7. CLUSTER is a renamed
+# copy of the column: given an absorbed factor's own name, pyfixest can count both as nested.
 @pytest.mark.parametrize(
     ("file", "absorb", "cluster", "weights", "estimate", "stderr", "dof"),
     [

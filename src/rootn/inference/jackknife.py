@@ -54,7 +54,8 @@ def leave_rows_out(influence: Floats, residuals: Floats, hat: Hat) -> Jackknife:
     for factor in hat.factors:
         unabsorbed = unabsorbed * (1 - hat.shares(factor))
     if len(hat.factors) > 1:  # the product is exact only if balanced, but its sum is known
-        unabsorbed *= np.clip((len(influence) - hat.absorbed_rank) / np.sum(unabsorbed), 0.5, 1)
+        ratio = (len(influence) - hat.absorbed_rank) / float(np.sum(unabsorbed))
+        unabsorbed *= min(max(ratio, 0.5), 1)
         free = np.maximum(unabsorbed - hat.leverage, unabsorbed * (1 - hat.leverage) / 4)
     else:
         free = unabsorbed - hat.leverage

@@ -55,7 +55,7 @@ class Groups:
         if self.count == 1:  # several times faster than counting into one bin
             return values.sum(axis=-1, keepdims=True, dtype=float)
         if values.ndim == 1:
-            return np.bincount(self.codes, values, self.count)
+            return np.bincount(self.codes, values, self.count).astype(float, copy=False)
         return np.array([self.sums(row) for row in values]).reshape(len(values), self.count)
 
     def means(self, values: Floats, weights: Floats | None = None) -> Floats:

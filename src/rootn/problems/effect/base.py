@@ -50,7 +50,7 @@ class Base:
     def means(self, values: Floats) -> Floats:
         """The weighted mean of each column of an n x k matrix."""
         weights = np.ones(self.n) if self.weights is None else self.weights
-        blocks = row_blocks(*values.shape, least=64)
+        blocks = row_blocks(self.n, values.shape[1], least=64)
         return sum_blocks(lambda rows: weights[rows] @ values[rows], blocks, PREPARING) / self.n
 
 
@@ -60,7 +60,7 @@ class Projected:
     def __init__(self, columns: Controls, base: Base) -> None:
         self.columns, self.base, self.width = columns, base, columns.width
         self.centres = self._centres()
-        self.explained = np.zeros(self.width)  # each column's sum of squares that the fit removes
+        self.explained: Floats = np.zeros(self.width)  # the sums of squares that the fit removes
         # Each stage is fitted to what `read` gives after the stages before it.
         self._effects: list[Floats] = []
         self._coefficients: Floats | None = None
@@ -151,7 +151,7 @@ class Projected:
         from rootn.kernels.scatter import add_rows
 
         factors, weights = self.base.factors, self.base.weights
-        sums = [np.zeros((factor.count, self.width)) for factor in factors]
+        sums: list[Floats] = [np.zeros((factor.count, self.width)) for factor in factors]
         for rows in self.blocks:
             block = self._centred(rows, None)
             if weights is not None:

@@ -83,7 +83,9 @@ class Design:
     @cached_property
     def kept(self) -> Design | None:
         """The design in which the controls of `keep` are the free ones."""
-        return self.keep and Design(_expanded(self.keep), None, self.factors, None, self.weights)
+        if self.keep is None:
+            return None
+        return Design(_expanded(self.keep), None, self.factors, None, self.weights)
 
     @cached_property
     def base(self) -> Base:

@@ -43,7 +43,7 @@ def regress(data: EffectData, subset: Ints | None, errors: str = "robust") -> Re
     design = data.design
     with design.threads():
         fit = least_squares(data, subset)
-        square = fit.d_residual @ fit.d_residual
+        square = float(fit.d_residual @ fit.d_residual)
         variance, dof = (_classic if errors == "classic" else _robust)(design, fit, square)
         errorless = variance * square * design.n <= EXACT_FIT * (fit.y_residual @ fit.y_residual)
     if errorless:
@@ -97,7 +97,7 @@ def _involved(
 ) -> list[str]:
     """The names of the controls whose coefficients are more than rounding error."""
     used = np.flatnonzero(abs(coefficients) > 1e-5 * abs(coefficients).max(initial=size))
-    return [repr(design.names[j]) for j in (used if subset is None else np.sort(subset[used]))]
+    return [repr(design.names[int(j)]) for j in (used if subset is None else np.sort(subset[used]))]
 
 
 def _robust(design: Design, fit: Fit, square: float) -> sandwich.Variance:

@@ -107,7 +107,7 @@ def dropped(design: Design) -> Iterator[str]:
     names = controls.dense_names
 
     def listed(chosen: Bools) -> str:
-        return listing([names[j] for j in np.flatnonzero(chosen)])
+        return listing([names[j] for j in np.flatnonzero(chosen).tolist()])
 
     if lengths.constant.any():
         yield f"Dropped as constant: {listed(lengths.constant)}."
@@ -118,7 +118,7 @@ def dropped(design: Design) -> Iterator[str]:
     owners = np.repeat(np.arange(len(widths)), widths)
     if copies := [
         f"{names[j]} (of {names[originals[j]]})"
-        for j in np.flatnonzero(owners[originals] != owners)
+        for j in np.flatnonzero(owners[originals] != owners).tolist()
     ]:
         yield f"Dropped as duplicates: {listing(copies)}."
 
