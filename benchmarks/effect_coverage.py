@@ -100,6 +100,7 @@ WORLDS = {
     "60x1200": linear(normal(60, 1200), [0.8] * 3),
     "100x2000": linear(normal(100, 2000), [0.6] * 4),
     "200x100": linear(normal(200, 100), [0.2] * 10),
+    "200x150-dense": linear(normal(200, 150), [0.08] * 150),
     "200x100-dense": linear(normal(200, 100), [0.1] * 100),
     "200x4000": linear(normal(200, 4000), [0.35] * 5),
     "500x1000-weak": linear(normal(500, 1000), [0.1] * 5),
@@ -118,6 +119,7 @@ WORLDS = {
     "clusters-40x10": clustered([10] * 40, 600, 0.4),
     "clusters-12-unequal": clustered([5, 10, 20, 60] * 3, 400, 0.3),
     "clusters-treated": clustered([6] * 60, 400, 0.3, whole=True),
+    "clusters-treated-tall": clustered([25] * 50, 160, 0.3, whole=True),
     "clusters-absorbed": clustered([4] * 80, 500, 0.5, absorb=True),
     "weighted": weighted,
 }
@@ -137,7 +139,7 @@ def replicates(name, shared, methods, reps):
     for rep in reps:
         y, d, w, support, *options = world(np.random.default_rng([0, rep]))
         fit = partial(rootn.effect, y, d, **(options[0] if options else {}))
-        oracle = fit(w[:, support[: len(y) // 2]], method="ols", errors="classic")
+        oracle = fit(w[:, support[: len(y) * 3 // 4]], method="ols", errors="classic")
         intervals.append([oracle.ci, *(fit(w, method=method).ci for method in methods)])
     return intervals
 

@@ -177,6 +177,15 @@ def test_auto_names_the_method_that_ran(world, method):
     assert rootn.effect(*draw(world)).method == method
 
 
+def test_auto_counts_clusters_when_whole_clusters_are_treated():
+    y, d, w = draw(SparseConfounders(50, 100, confounders=2, strength=1.0))
+    cluster = np.arange(50).repeat(20)
+    y = y[cluster] + np.random.default_rng(0).standard_normal(1000)
+    fit = rootn.effect(y, d[cluster], w[cluster], cluster=cluster)
+    assert fit.method == "weighting"
+    assert abs(fit.estimate - 1) < 3 * fit.stderr < 1
+
+
 def test_clusters_of_copied_rows_add_no_evidence():
     y, d, w = draw(SparseConfounders(60, 200, confounders=2, strength=1.0))
     copies = np.arange(60).repeat(5)

@@ -6,14 +6,17 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import fdtrc
 
+from rootn.arrays import Floats, Ints
+from rootn.errors import InputError
+from rootn.inference import sandwich
+from rootn.problems.effect.crowding import CHEAP, crowding
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.ols import OLS
-from rootn.problems.effect.regress import Fit, least_squares
+from rootn.problems.effect.regress import least_squares
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
-# Shares of the rows. So many controls lengthen the interval about 1.2, 1.6 and 2.6 times.
-CHEAP, AFFORDABLE, BEARABLE = 1 / 3, 0.6, 0.85
+AFFORDABLE, BEARABLE = 0.6, 0.85  # so many controls a row lengthen the interval 1.6 and 2.6 times
 DENSE_PVALUE = 0.1
 USUALLY_IN = 0.5
 
@@ -26,20 +29,17 @@ class Auto(Method[EffectData]):
     honours: ClassVar[frozenset[str]] = OLS.honours
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
-        design = data.design
-        freedom, p = design.n - design.base_rank, len(design.columns)
-        if p <= CHEAP * freedom:
+        share = crowding(data)
+        if share <= CHEAP:
             return _all_controls(data, request)
         from rootn.problems.effect.weighting import Averaged  # spares `ols` the import of numba
 
         averaged = Averaged.of(data, request.rng)
-        if p <= min(BEARABLE * freedom, freedom - 6):
-            usual = np.flatnonzero(averaged.draws.inclusion(p) > USUALLY_IN)
-            some, every = (least_squares(data, subset) for subset in (usual, None))
-            if _confounded(some, every):
-                fit = _all_controls(data, request)
-                note = "No small set of controls explains these data, so all were included."
-                return replace(fit, notes=(*fit.notes, note))
+        usual = np.flatnonzero(averaged.draws.inclusion(len(data.design.columns)) > USUALLY_IN)
+        if share <= BEARABLE and _confounded(data, usual, share <= AFFORDABLE):
+            fit = _all_controls(data, request)
+            note = "No small set of controls explains these data, so all were included."
+            return replace(fit, notes=(*fit.notes, note))
         return replace(averaged.estimate(request), method="weighting")
 
 
@@ -47,24 +47,27 @@ def _all_controls(data: EffectData, request: Request) -> Estimate:
     return replace(OLS().fit(data, request), method=OLS.name)
 
 
-def _confounded(some: Fit, every: Fit) -> bool:
-    """Whether the further controls predict the treatment and move the effect.
+def _confounded(data: EffectData, usual: Ints, affordable: bool) -> bool:
+    """Whether the other controls predict the treatment, and move the effect (Hausman's test).
 
     Where they are affordable, it is enough that they predict the treatment and the outcome.
     """
-    further, left = every.rank - some.rank, len(every.d_residual) - every.rank
-    d_before, y_before, d_after, y_after = (
-        float(residual @ residual)
-        for fit in (some, every)
-        for residual in (fit.d_residual, fit.y_residual)
-    )
-    if not (further and d_before > d_after and y_after > 0):
+    design = data.design
+    try:
+        some, every = least_squares(data, usual), least_squares(data, None)
+    except InputError:  # together they fit d or y exactly, so they cannot all be included
         return False
-    in_d = fdtrc(further, left + 1, (d_before / d_after - 1) * (left + 1) / further)
-    in_y = fdtrc(further, left, max(y_before / y_after - 1, 0) * left / further)
-    hausman = (some.estimate - every.estimate) ** 2 / (
-        y_after / left * (1 / d_after - 1 / d_before)
-    )
-    moved = fdtrc(1, left, hausman) < DENSE_PVALUE
-    affordable = every.rank <= AFFORDABLE * len(every.d_residual)
-    return bool(in_d < DENSE_PVALUE and (moved or (affordable and in_y < DENSE_PVALUE)))
+    further, left = every.rank - some.rank, design.n - every.rank
+
+    def predict(before: Floats, after: Floats) -> bool:
+        ratio = max(before @ before / (after @ after) - 1, 0)
+        return bool(fdtrc(further, left, ratio * left / further) < DENSE_PVALUE)
+
+    if not further or not predict(some.d_residual, every.d_residual):
+        return False
+    independent = design.cluster is None and design.weights is None  # as the F test needs
+    if affordable and independent and predict(some.y_residual, every.y_residual):
+        return True
+    wide, narrow = (fit.d_residual / (fit.d_residual @ fit.d_residual) for fit in (every, some))
+    variance, dof = sandwich.classic(wide - narrow, every.y_residual, every.rank, design.cluster)
+    return bool(fdtrc(1, dof, (every.estimate - some.estimate) ** 2 / variance) < DENSE_PVALUE)

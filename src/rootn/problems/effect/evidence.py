@@ -17,14 +17,13 @@ from rootn.inference import size_priors
 from rootn.kernels.groups import Groups
 from rootn.kernels.sampler import Sampler
 from rootn.kernels.subsets import Columns, SubsetWeight
+from rootn.problems.effect.crowding import CLUSTER_LEVEL, correlation_within
 from rootn.problems.effect.design import Design
 from rootn.problems.effect.joint import Joint
 
 # At full power the best-fitting noise rules the average, as in a glass; a little less melts it.
 TEMPERING = 0.88
 PILOT_RECORDS = 12
-# Past this correlation within clusters, a variable is a property of the cluster.
-CLUSTER_LEVEL = 0.97
 PROBES = 128  # controls on which the design effect is measured
 ROWS_PER_BLOCK = 1024
 
@@ -106,7 +105,7 @@ class Whitener:
 
     @classmethod
     def of(cls, cluster: Groups, roots: Floats, d: Floats, noise: Floats) -> Whitener | None:
-        raw, in_d, in_y = (_correlation_within(cluster, values / roots) for values in (d, *noise))
+        raw, in_d, in_y = (correlation_within(cluster, values / roots) for values in (d, *noise))
         collapses = max(raw, in_d) > CLUSTER_LEVEL
         if not collapses and max(in_d, in_y) < 0.1 * cluster.count / len(roots):
             return None
@@ -123,12 +122,3 @@ class Whitener:
         odds = self.correlation / (1 - self.correlation)
         removed = means * (1 - (1 + odds * self.cluster.sizes) ** -0.5)
         return values - removed[:, self.cluster.codes] * self.roots
-
-
-def _correlation_within(cluster: Groups, values: Floats) -> float:
-    """The share of the variance that members of a cluster have in common."""
-    within_freedom = len(values) - cluster.count
-    if not within_freedom or not values.var() > 0:
-        return 0.0
-    within = np.sum(cluster.demean(values) ** 2) / within_freedom
-    return float(1 - within / values.var(ddof=1))

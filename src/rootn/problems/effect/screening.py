@@ -11,6 +11,7 @@ from rootn.arrays import Bools
 from rootn.errors import InputError, listing
 from rootn.kernels.groups import Groups
 from rootn.kernels.whiten import DEPENDENT
+from rootn.problems.effect.crowding import CHEAP, crowding
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.design import Design
 from rootn.problems.effect.redundancy import Lengths
@@ -26,7 +27,7 @@ def screened(data: EffectData) -> EffectData:
     with design.threads():
         _check_sizes(design)
         _check_base(data)
-        if 3 * design.width <= design.n - design.base_rank:
+        if crowding(data) <= CHEAP:
             least_squares(data, None)
         else:
             _pursue(data)
