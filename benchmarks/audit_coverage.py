@@ -159,7 +159,7 @@ def findings(name, found):
 
 def default(reps):
     """Our default on real data, and hdm's method beside it. Fits on riboflavin are slow."""
-    for name, own_reps in ("growth", None), ("pension", None), ("riboflavin", reps // 20):
+    for name, own_reps in ("growth", None), ("pension", None), ("riboflavin", reps // 8):
         fit = real_fit(name)
         findings(name, rootn.audit(fit, reps=own_reps))
         findings(name, rootn.audit(fit, "double-selection"))

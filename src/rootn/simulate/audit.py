@@ -84,7 +84,8 @@ def audit(
         Runner(experiment, workers) as runner,
     ):
         trials = Trials(runner, report, deadline)
-        answer = _answer_on(source.data, trials, Point(shapes[0], 0.0))
+        fitted = Point(shapes[0], 0.0)
+        answer = fit if procedure is None else _answer_on(source.data, trials, fitted)
         worst, tried = _search(trials, shapes, planned)
         level = fit.level if reps is None and fits is None else None
         curve, limit = _measure(trials, worst, direction.limit, planned, settle_at=level)

@@ -183,7 +183,11 @@ class Audit(Displayed):
         others = compare(self.fit)
         if self.answer is None:
             return others
-        rest = {label: fit for label, fit in others.rows.items() if fit.ci != self.answer.ci}
+        rest = {
+            label: fit
+            for label, fit in others.rows.items()
+            if label != self.procedure and fit.ci != self.answer.ci
+        }
         return replace(others, rows={f"{self.procedure} (audited)": self.answer, **rest})
 
     def summary(self) -> Summary:
