@@ -13,6 +13,8 @@ from scipy.special import softmax
 import rootn
 from rootn.inference import size_priors
 from rootn.problems.effect import evidence, law_ritov, weighting
+from rootn.problems.effect.candidates import Candidates
+from rootn.problems.effect.design import Design
 from rootn.problems.effect.worlds import DenseConfounding, FaintConfounders, SparseConfounders
 
 N, P = 40, 7
@@ -219,3 +221,18 @@ def test_the_default_is_stable_on_riboflavin(shared):
     data = pd.read_csv(shared / "data" / "riboflavin.csv.gz")
     fits = [rootn.effect("y", "YXLD_at", data=data, rng=seed) for seed in range(4)]
     assert np.std([fit.estimate for fit in fits], ddof=1) < 0.1 * fits[0].stderr
+
+
+@pytest.mark.parametrize("shape", [(60, 20), (30, 200)], ids=["gram", "rows"])
+def test_a_gap_is_the_unit_difference_of_its_pair(shape):
+    rng = np.random.default_rng(0)
+    w = rng.standard_normal(shape)
+    w[:, 9] = -w[:, 4] + 0.1 * w[:, 9]
+    design = Design.of(w)
+    candidates, p = Candidates.of(design, gaps=True), shape[1]
+    first, second = stats.zscore(w[:, [4, 9]]).T
+    gap = (first + second) / np.linalg.norm(first + second)
+    assert candidates.controls(np.array([2, p])).tolist() == [2, 4, 9]
+    assert candidates.rows(design, np.array([p]))[0] == pytest.approx(gap)
+    overlaps = candidates.columns.overlaps(np.array([p]))[0]
+    assert overlaps[: p + 1] == pytest.approx([*design.matrix @ gap, 1], abs=1e-10)

@@ -23,13 +23,10 @@ class Pairs:
 
 
 @kernel
-def _sketch(rows: Floats, signs: Floats, sketch: Floats) -> None:
-    width, n = sketch.shape[1], rows.shape[1]
+def _sketch(rows: Floats, buckets: Ints, signs: Floats, sketch: Floats) -> None:
     for j in range(len(rows)):
-        for start in range(0, n, width):
-            column, flips, out = rows[j, start:], signs[start:], sketch[j]
-            for i in range(min(width, n - start)):
-                out[i] += column[i] * flips[i]
+        for i in range(rows.shape[1]):
+            sketch[j, buckets[i]] += rows[j, i] * signs[i]
 
 
 @kernel
@@ -61,8 +58,13 @@ def _keep_closest(tile: Floats, top: int, left: int, closeness: Floats, partner:
 
 
 def _unit_sketch(rows: Floats) -> Floats:
-    sketch = np.zeros((len(rows), min(rows.shape[1], SKETCH_ROWS)))
-    _sketch(rows, np.random.default_rng(0).choice([-1.0, 1.0], rows.shape[1]), sketch)
+    p, n = rows.shape
+    # Ranking the observations by their length keeps their order out of the sketch.
+    ranks = np.einsum("ji,ji->i", rows, rows).argsort().argsort()
+    sketch = np.zeros((p, min(n, SKETCH_ROWS)))
+    _sketch(
+        rows, ranks % SKETCH_ROWS, np.random.default_rng(0).choice([-1.0, 1.0], n)[ranks], sketch
+    )
     lengths = np.sqrt(np.einsum("ji,ji->j", sketch, sketch))
     return (sketch / np.maximum(lengths, 1e-12)[:, None]).astype(np.float32)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from rootn.arrays import Floats, Ints
 from rootn.kernels.pairs import Pairs, close_pairs
-from rootn.kernels.sweep import empty_table
+from rootn.kernels.sweep import Rows, empty_table
 from rootn.kernels.walk import FIT_NUMBERS, fit_sets
 
 # Multiply-adds in one compiled call: few enough that Ctrl-C is felt.
@@ -25,6 +25,8 @@ class Columns:
 
     rows: Floats
     is_gram: bool = False
+    extra: Floats = field(default_factory=lambda: np.empty((0, 0)))  # more rows; spares a copy
+    known_pairs: Pairs | None = None
 
     @classmethod
     def of(cls, matrix: Floats) -> Columns:
@@ -32,15 +34,22 @@ class Columns:
         return cls(matrix @ matrix.T, True) if len(matrix) < matrix.shape[1] else cls(matrix)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.rows) + len(self.extra)
 
     @cached_property
     def pairs(self) -> Pairs:
-        return close_pairs(self.rows, self.is_gram)
+        return self.known_pairs or close_pairs(self.rows, self.is_gram)
 
     def overlaps(self, members: Ints) -> Floats:
         """The members' inner products with every column, a row a member."""
-        return self.rows[members] if self.is_gram else self.rows[members] @ self.rows.T
+        if self.is_gram:
+            return self.rows[members]
+        p = len(self.rows)
+        chosen = self.rows[np.minimum(members, p - 1)]
+        if not len(self.extra):
+            return chosen @ self.rows.T
+        chosen[members >= p] = self.extra[members[members >= p] - p]
+        return np.hstack([chosen @ self.rows.T, chosen @ self.extra.T])
 
     def batch(self, size: int, steps: int) -> int:
         """How many runs of `steps` updates to a set of this size make one compiled call."""
@@ -78,11 +87,12 @@ class SubsetWeight:
         return np.array([self.first_power, self.determinant_power, self.first_rate, *floors])
 
     @cached_property
-    def arguments(self) -> tuple[Floats, bool, Floats, Floats, Floats, Floats]:
+    def arguments(self) -> tuple[Rows, bool, Floats, Floats, Floats, Floats]:
         """What each kernel takes first; the prior has room for two columns on trial."""
         prior = np.append(self.size_prior, [-np.inf, -np.inf])
         cross = np.ascontiguousarray(self.cross)
-        return self.columns.rows, self.columns.is_gram, cross, self.totals, self.shape, prior
+        rows = self.columns.rows, self.columns.extra
+        return rows, self.columns.is_gram, cross, self.totals, self.shape, prior
 
     def fit(self, sets: Ints) -> Draws:
         """Least squares on each set (the last axis, padded with -1), less collinear members."""

@@ -6,10 +6,14 @@ Adding or dropping a member is one rank-one update. Everything outside the used 
 loops may run to a multiple of the vector width.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from rootn.arrays import Floats, Ints
 from rootn.kernels.jit import inner_kernel
+
+Rows: TypeAlias = tuple[Floats, Floats]  # a row a column, in two blocks; or a Gram matrix
 
 RESPONSES = 2
 LANES = 8
@@ -28,22 +32,29 @@ def _padded(used: int) -> int:
 
 
 @inner_kernel
-def _overlaps(rows: Floats, is_gram: bool, members: Ints, size: int, j: int, out: Floats) -> None:
+def _overlaps(rows: Rows, is_gram: bool, members: Ints, size: int, j: int, out: Floats) -> None:
     """The inner products of column `j` with the members."""
+    own, extra = rows
+    p = len(own)
+    column = own[j] if j < p else extra[j - p]
     if is_gram:
         for m in range(size):
-            out[m] = rows[members[m], j]
+            out[m] = column[members[m]]
         return
     for m in range(0, size, 4):  # four at a time share the loads of column j
-        a, b = members[m], members[min(m + 1, size - 1)]
-        c, d = members[min(m + 2, size - 1)], members[min(m + 3, size - 1)]
+        ja, jb = members[m], members[min(m + 1, size - 1)]
+        jc, jd = members[min(m + 2, size - 1)], members[min(m + 3, size - 1)]
+        a = own[ja] if ja < p else extra[ja - p]
+        b = own[jb] if jb < p else extra[jb - p]
+        c = own[jc] if jc < p else extra[jc - p]
+        d = own[jd] if jd < p else extra[jd - p]
         with_a = with_b = with_c = with_d = 0.0
-        for i in range(rows.shape[1]):
-            x = rows[j, i]
-            with_a += x * rows[a, i]
-            with_b += x * rows[b, i]
-            with_c += x * rows[c, i]
-            with_d += x * rows[d, i]
+        for i in range(len(column)):
+            x = column[i]
+            with_a += x * a[i]
+            with_b += x * b[i]
+            with_c += x * c[i]
+            with_d += x * d[i]
         out[m], out[m + 1], out[m + 2], out[m + 3] = with_a, with_b, with_c, with_d
 
 
@@ -57,7 +68,7 @@ def _subtract_outer(table: Floats, used: int, vector: Floats, pivot: float) -> N
 
 @inner_kernel
 def add(
-    rows: Floats,
+    rows: Rows,
     is_gram: bool,
     cross: Floats,
     table: Floats,
@@ -108,7 +119,7 @@ def drop(table: Floats, members: Ints, size: int, position: int, work: Floats) -
 
 @inner_kernel
 def rebuild(
-    rows: Floats,
+    rows: Rows,
     is_gram: bool,
     cross: Floats,
     totals: Floats,

@@ -10,7 +10,7 @@ import math
 from rootn.arrays import Floats, Ints
 from rootn.kernels.gains import TINY, score_now, score_without
 from rootn.kernels.jit import inner_kernel, kernel
-from rootn.kernels.sweep import RESPONSES, add, drop, rebuild
+from rootn.kernels.sweep import RESPONSES, Rows, add, drop, rebuild
 
 FIT_NUMBERS = 5
 RECORDS_PER_REBUILD = 32
@@ -56,7 +56,7 @@ def _hand_back(
 
 @kernel
 def walk(
-    rows: Floats,
+    rows: Rows,
     is_gram: bool,
     cross: Floats,
     totals: Floats,
@@ -132,7 +132,7 @@ def walk(
 
 @kernel
 def fit_sets(
-    rows: Floats,
+    rows: Rows,
     is_gram: bool,
     cross: Floats,
     totals: Floats,
@@ -175,7 +175,7 @@ def _record(
 
 @inner_kernel
 def _flip_pair(
-    rows: Floats,
+    rows: Rows,
     is_gram: bool,
     cross: Floats,
     shape: Floats,

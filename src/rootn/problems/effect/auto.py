@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
 from scipy.special import fdtrc
 
 from rootn.arrays import Floats, Ints
@@ -18,7 +17,6 @@ from rootn.result import Estimate
 
 AFFORDABLE, BEARABLE = 0.6, 0.85  # so many controls a row lengthen the interval 1.6 and 2.6 times
 DENSE_PVALUE = 0.1
-USUALLY_IN = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,7 @@ class Auto(Method[EffectData]):
         from rootn.problems.effect.weighting import Averaged  # spares `ols` the import of numba
 
         averaged = Averaged.of(data, request.rng)
-        usual = np.flatnonzero(averaged.draws.inclusion(len(data.design.columns)) > USUALLY_IN)
-        if share <= BEARABLE and _confounded(data, usual, share <= AFFORDABLE):
+        if share <= BEARABLE and _confounded(data, averaged.usual_controls(), share <= AFFORDABLE):
             fit = _all_controls(data, request)
             note = "No small set of controls explains these data, so all were included."
             return replace(fit, notes=(*fit.notes, note))

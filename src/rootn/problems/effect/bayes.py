@@ -15,7 +15,7 @@ from rootn.inference.posterior import posterior_estimate
 from rootn.kernels.sampler import CHAINS, Sampler
 from rootn.kernels.subsets import SubsetWeight
 from rootn.problems.effect.data import EffectData
-from rootn.problems.effect.joint import Joint, refuse_explained_treatment, set_facts
+from rootn.problems.effect.joint import Joint
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
@@ -45,11 +45,11 @@ class Posterior(Method[EffectData]):
         joint = Joint.of(data)
         weight = self.weight(joint)
         draws = Sampler(weight, request.rng, self.chains).draw(self.draws)
-        refuse_explained_treatment(data, draws)
+        joint.refuse_explained_treatment(draws)
         centres, spreads = joint.slopes(draws, weight.floor)
         dof = joint.freedom - 1
         effects = centres + np.sqrt(spreads / dof) * request.rng.standard_t(dof, centres.shape)
-        return posterior_estimate(effects, request.level, set_facts(data, draws))
+        return posterior_estimate(effects, request.level, joint.facts(draws))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,6 @@ from rootn.kernels.groups import Groups
 from rootn.kernels.sampler import Sampler
 from rootn.kernels.subsets import Columns, SubsetWeight
 from rootn.problems.effect.crowding import CLUSTER_LEVEL, correlation_within
-from rootn.problems.effect.design import Design
 from rootn.problems.effect.joint import Joint
 
 # At full power the best-fitting noise rules the average, as in a glass; a little less melts it.
@@ -33,15 +32,16 @@ def idle_controls(freedom: int) -> float:
     return min(freedom / 9, 2 * freedom**0.5)
 
 
-def joint_weight(design: Design, joint: Joint, rng: np.random.Generator) -> SubsetWeight:
+def joint_weight(joint: Joint, rng: np.random.Generator) -> SubsetWeight:
     """The weight on sets of controls that `weighting` samples."""
+    design = joint.data.design
     if not len(joint.columns) or (design.cluster is None and design.weights is None):
         return _weight(joint.columns, joint.cross, np.eye(2), joint.freedom)
     # The noise is first taken to be all of each response, then what the firm controls leave.
-    pilot = Sampler(_weight_for_noise(design, joint, joint.responses), rng, chains=2)
+    pilot = Sampler(_weight_for_noise(joint, joint.responses), rng, chains=2)
     pilot.draw(PILOT_RECORDS)
-    firm = design.rows(reduce(np.intersect1d, pilot.firm_sets))
-    return _weight_for_noise(design, joint, _less_fit(joint.responses, firm))
+    firm = joint.candidates.rows(design, reduce(np.intersect1d, pilot.firm_sets))
+    return _weight_for_noise(joint, _less_fit(joint.responses, firm))
 
 
 def _weight(columns: Columns, cross: Floats, totals: Floats, freedom: int) -> SubsetWeight:
@@ -54,10 +54,10 @@ def _less_fit(values: Floats, on: Floats) -> Floats:
     return values - np.linalg.lstsq(on.T, values.T, rcond=None)[0].T @ on
 
 
-def _weight_for_noise(design: Design, joint: Joint, residuals: Floats) -> SubsetWeight:
+def _weight_for_noise(joint: Joint, residuals: Floats) -> SubsetWeight:
     noise = np.array([residuals[0], _less_fit(residuals[1:], residuals[:1])[0]])
-    p = len(joint.columns)
-    probes = design.rows(np.unique(np.linspace(0, p - 1, PROBES).astype(int)))
+    design, p = joint.data.design, len(joint.columns)
+    probes = joint.candidates.rows(design, np.unique(np.linspace(0, p - 1, PROBES).astype(int)))
     cluster = design.cluster
     roots = np.ones(design.n) if design.weights is None else np.sqrt(design.weights)
     whiten = Whitener.of(cluster, roots, joint.responses[0], noise) if cluster else None
@@ -73,7 +73,9 @@ def _weight_for_noise(design: Design, joint: Joint, residuals: Floats) -> Subset
     responses = transform(joint.responses)
     matrix = np.empty((p, responses.shape[1]))
     for start in range(0, p, ROWS_PER_BLOCK):
-        block = transform(design.rows(np.arange(start, min(start + ROWS_PER_BLOCK, p))))
+        block = transform(
+            joint.candidates.rows(design, np.arange(start, min(start + ROWS_PER_BLOCK, p)))
+        )
         lengths = np.linalg.norm(block, axis=1, keepdims=True)
         matrix[start : start + len(block)] = block / np.where(lengths > 1e-8, lengths, np.inf)
     if whiten.collapses:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,22 +11,12 @@ from rootn.arrays import Floats
 from rootn.errors import InputError, listing
 from rootn.inference.averaging import Response
 from rootn.kernels.subsets import Columns, Draws, SubsetWeight
+from rootn.problems.effect.candidates import Candidates
 from rootn.problems.effect.data import EffectData
-from rootn.problems.effect.design import Design
 
 LEAST_FREEDOM = 4
 NOTHING_LEFT = 1e-9  # of the treatment's variation
 CONTROLS_SHOWN = 6
-
-_columns: WeakKeyDictionary[Design, Columns] = WeakKeyDictionary()
-
-
-def columns_of(design: Design) -> Columns:
-    """The free controls; kept with the design, so that refits reuse its close pairs."""
-    if design not in _columns:
-        tall = len(design.columns) < design.n
-        _columns[design] = Columns(design.gram, True) if tall else Columns(design.matrix)
-    return _columns[design]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +26,8 @@ class Joint:
     That frees the sampler from units. A slope b between the two is an effect of start + unit·b.
     """
 
-    columns: Columns
+    data: EffectData
+    candidates: Candidates
     responses: Floats
     cross: Floats
     freedom: int
@@ -45,7 +35,7 @@ class Joint:
     unit: float
 
     @classmethod
-    def of(cls, data: EffectData) -> Joint:
+    def of(cls, data: EffectData, gaps: bool = False) -> Joint:
         design = data.design
         freedom = design.n - design.base_rank
         if freedom < LEAST_FREEDOM:
@@ -58,8 +48,13 @@ class Joint:
         responses = np.array([d, y - start * d])
         lengths = np.linalg.norm(responses, axis=1)
         responses /= np.where(lengths, lengths, 1)[:, None]
-        cross = design.products(responses).T
-        return cls(columns_of(design), responses, cross, freedom, start, lengths[1] / lengths[0])
+        candidates = Candidates.of(design, gaps)
+        cross = candidates.extend(design.products(responses).T)
+        return cls(data, candidates, responses, cross, freedom, start, lengths[1] / lengths[0])
+
+    @property
+    def columns(self) -> Columns:
+        return self.candidates.columns
 
     def weight(self, size_prior: Floats, **shape: Any) -> SubsetWeight:
         return SubsetWeight(self.columns, self.cross, np.eye(2), size_prior, **shape)
@@ -71,33 +66,32 @@ class Joint:
         spread = np.maximum(second / first - slope**2, 0)
         return self.start + self.unit * slope, self.unit**2 * spread
 
+    def refuse_explained_treatment(self, draws: Draws) -> None:
+        """The sampler may find that some controls add up to the treatment."""
+        left = draws.residual_products()[0]
+        if left.min() < NOTHING_LEFT:
+            at = np.unravel_index(left.argmin(), left.shape)
+            used = self.candidates.controls(draws.sets[at][np.abs(draws.coefficients[at]) > 1e-4])
+            names = listing([repr(self.data.design.names[j]) for j in used])
+            raise InputError(
+                f"The treatment {self.data.target!r} is a combination of the controls {names}, so "
+                "its effect cannot be told from theirs. Exclude those that restate it."
+            )
+
+    def facts(self, draws: Draws) -> dict[str, Any]:
+        """The controls most often in the sets, with their shares, and the mean size of a set."""
+        names, shares = self.data.design.names, self.candidates.inclusion(draws)
+        top = np.argsort(-shares, kind="stable")[:CONTROLS_SHOWN]
+        return {
+            "top_controls": {names[j]: round(float(shares[j]), 2) for j in top if shares[j]},
+            "mean_set_size": round(float(draws.sizes.mean()), 1),
+        }
+
 
 def response_of(data: EffectData, values: Floats) -> Response:
     """One projected variable, to be regressed on the free controls."""
     design = data.design
     cross = design.products(values[None])[0]
-    return Response(columns_of(design), cross, values @ values, design.n - design.base_rank)
-
-
-def refuse_explained_treatment(data: EffectData, draws: Draws) -> None:
-    """The sampler may find that some controls add up to the treatment."""
-    left = draws.residual_products()[0]
-    if left.min() < NOTHING_LEFT:
-        chain, draw = np.unravel_index(left.argmin(), left.shape)
-        members = draws.sets[chain, draw][np.abs(draws.coefficients[chain, draw]) > 1e-4]
-        names = listing([repr(data.design.names[j]) for j in np.sort(members)])
-        raise InputError(
-            f"The treatment {data.target!r} is a combination of the controls {names}, so its "
-            "effect cannot be told from theirs. Exclude those that restate it."
-        )
-
-
-def set_facts(data: EffectData, draws: Draws) -> dict[str, Any]:
-    """The controls most often in the sets, with their shares, and the mean size of a set."""
-    names = data.design.names
-    inclusion = draws.inclusion(len(names))
-    top = np.argsort(-inclusion, kind="stable")[:CONTROLS_SHOWN]
-    return {
-        "top_controls": {names[j]: round(float(inclusion[j]), 2) for j in top if inclusion[j]},
-        "mean_set_size": round(float(draws.sizes.mean()), 1),
-    }
+    return Response(
+        Candidates.of(design).columns, cross, values @ values, design.n - design.base_rank
+    )

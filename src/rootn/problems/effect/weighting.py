@@ -16,7 +16,7 @@ from rootn.kernels.subsets import Draws
 from rootn.kernels.threads import own_threads
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.evidence import joint_weight
-from rootn.problems.effect.joint import Joint, refuse_explained_treatment, set_facts
+from rootn.problems.effect.joint import Joint
 from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -46,7 +46,7 @@ class Weighting(Method[EffectData]):
 class Averaged:
     """Sampled sets, each with its least-squares effect and that effect's plain variance."""
 
-    data: EffectData
+    joint: Joint
     draws: Draws
     effects: Floats
     variances: Floats
@@ -55,15 +55,15 @@ class Averaged:
     @classmethod
     @own_threads()
     def of(cls, data: EffectData, rng: np.random.Generator) -> Averaged:
-        joint = Joint.of(data)
-        weight = joint_weight(data.design, joint, rng)
+        joint = Joint.of(data, gaps=True)
+        weight = joint_weight(joint, rng)
         on_rows = weight if weight.columns is joint.columns else joint.weight(weight.size_prior)
 
         def summarise(draws: Draws) -> Averaged:
-            refuse_explained_treatment(data, draws)
+            joint.refuse_explained_treatment(draws)
             effects, spreads = joint.slopes(draws)
             variances = spreads / (joint.freedom - 1 - draws.sizes)
-            return cls(data, draws, effects, variances, sampler.firm_sets)
+            return cls(joint, draws, effects, variances, sampler.firm_sets)
 
         sampler = Sampler(weight, rng)
         draws = sampler.draw_until(
@@ -72,6 +72,10 @@ class Averaged:
             MOST_RECORDS,
         )
         return summarise(draws)
+
+    def usual_controls(self) -> Ints:
+        """The controls in most of the sets."""
+        return np.flatnonzero(self.joint.candidates.inclusion(self.draws) > 0.5)
 
     def shortfall(self) -> float:
         """The factor by which the draws are too few."""
@@ -91,7 +95,7 @@ class Averaged:
             )
         # The spread between sets is known from many draws, so it adds no doubt about the variance.
         dof *= variance / within
-        facts = set_facts(self.data, self.draws) | {"monte_carlo_error": error}
+        facts = self.joint.facts(self.draws) | {"monte_carlo_error": error}
         return t_estimate(self.effects.mean(), variance**0.5, request.level, dof, facts, notes)
 
     def _sandwich(self, errors: str) -> tuple[float, float]:
@@ -100,14 +104,15 @@ class Averaged:
         Idle controls get into a set by fitting the largest residuals, which hides uneven noise.
         So the ratio of the sandwich to the plain variance is measured without them.
         """
+        data, candidates = self.joint.data, self.joint.candidates
         affordable = self.effects.shape[1] // RECORDS_PER_SANDWICH
         wanted = min(max(affordable, LEAST_SANDWICHES), MOST_SANDWICHES, len(self.firm_sets))
         spaced = np.linspace(len(self.firm_sets) - 1, 0, wanted).astype(int)
-        counts = Counter(tuple(self.firm_sets[at]) for at in spaced)
+        counts = Counter(tuple(candidates.controls(self.firm_sets[at])) for at in spaced)
         terms = []
         for members in counts:
-            fit = regress(self.data, np.array(members, np.int64), errors)
-            noise = fit.y_residual @ fit.y_residual / (self.data.nobs - fit.rank)
+            fit = regress(data, np.array(members, np.int64), errors)
+            noise = fit.y_residual @ fit.y_residual / (data.nobs - fit.rank)
             terms.append((fit.variance * (fit.d_residual @ fit.d_residual) / noise, 1 / fit.dof))
         ratio, doubt = np.average(terms, axis=0, weights=list(counts.values()))
         return ratio * self.variances.mean(), 1 / doubt
