@@ -16,7 +16,7 @@ from harness import SHARED_DATA, main, row
 from scipy import stats
 
 import rootn
-from rootn.problems.mean.worlds import MissingPatients, UnequalSampling
+from rootn.worlds import MissingPatients, UnequalSampling
 
 METHODS = ["hajek", "horvitz-thompson", "unweighted", "bayes", "bayes-adjusted"]
 

@@ -84,7 +84,7 @@ def calibration(reps):
         "1400 singletons, 600 pairs": ([1] * 1400 + [2] * 600, 0),
     }
     for name, design in designs.items():
-        for method in (rootn.NormalGroups(scales=(1, 1)), rootn.FreeGroups()):
+        for method in (rootn.SlopeBayes(scales=(1, 1)), rootn.SlopeBayesAdjusted()):
             rng = np.random.default_rng(0)
             fits = (
                 rootn.slope(*from_prior(*design, rng), method=method, rng=rng) for _ in range(reps)

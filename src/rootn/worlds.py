@@ -3,7 +3,7 @@
 from rootn.problems.denoise.worlds import DecayingMeans
 from rootn.problems.density_integral.worlds import RoughDensity
 from rootn.problems.effect.worlds import DenseConfounding, FaintConfounders, SparseConfounders
-from rootn.problems.mean.worlds import UnequalSampling
+from rootn.problems.mean.worlds import MissingPatients, UnequalSampling
 from rootn.problems.slope.worlds import SingletonGroups
 from rootn.problems.weighted_sum.worlds import ValuesAtBounds
 
@@ -11,6 +11,7 @@ __all__ = [
     "DecayingMeans",
     "DenseConfounding",
     "FaintConfounders",
+    "MissingPatients",
     "RoughDensity",
     "SingletonGroups",
     "SparseConfounders",

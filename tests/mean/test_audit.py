@@ -5,7 +5,7 @@ import pytest
 
 import rootn
 from rootn.problems.mean.audit import direction
-from rootn.problems.mean.worlds import UnequalSampling
+from rootn.worlds import UnequalSampling
 
 QUICK = {"reps": 120, "progress": False, "workers": 1}
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rootn
-from rootn.problems.mean.worlds import MissingPatients, UnequalSampling
+from rootn.worlds import MissingPatients, UnequalSampling
 
 
 @pytest.mark.parametrize("world", [UnequalSampling(1000), MissingPatients(1000)])

@@ -16,7 +16,7 @@ def from_prior(sizes, rng):
     return h + x - w + noise[1], x, group, w
 
 
-@pytest.mark.parametrize("method", [rootn.NormalGroups((1, 1), 400), rootn.FreeGroups(400)])
+@pytest.mark.parametrize("method", [rootn.SlopeBayes((1, 1), 400), rootn.SlopeBayesAdjusted(400)])
 def test_posterior_is_calibrated_under_its_own_prior(method):
     rng, sizes = np.random.default_rng(0), [1] * 30 + [2] * 6 + [5]
     fits = (rootn.slope(*from_prior(sizes, rng), method=method, rng=rng) for _ in range(400))
@@ -63,7 +63,7 @@ def test_audit_convicts_bayes_and_clears_the_default():
     fit = rootn.slope(*SingletonGroups(12_000)(np.random.default_rng(1)).arrays)
     options = {"workers": 1, "progress": False}
     assert rootn.audit(fit, reps=200, **options).worst_coverage > 0.9
-    found = rootn.audit(fit, rootn.NormalGroups(draws=400), reps=50, **options)
+    found = rootn.audit(fit, rootn.SlopeBayes(draws=400), reps=50, **options)
     assert found.worst_coverage < 0.5
     assert "singletons" in found.description
 

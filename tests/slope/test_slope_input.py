@@ -88,7 +88,7 @@ def test_options_are_honoured_or_refused(frame):
     with pytest.raises(rootn.InputError, match="single cluster"):
         rootn.slope(frame.y, frame.x * (frame.g == frame.g.mode()[0]), frame.g)
     with pytest.raises(rootn.InputError, match="two numbers"):
-        rootn.NormalGroups(scales=1.0)
+        rootn.SlopeBayes(scales=1.0)
 
 
 @pytest.mark.parametrize("seed", range(40))

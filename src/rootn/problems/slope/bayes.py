@@ -27,7 +27,7 @@ WORK_AT_ONCE = 3e7  # multiplications of one chain between looks at Ctrl-C
 
 
 @dataclass(frozen=True)
-class NormalGroups(Method[SlopeData]):
+class SlopeBayes(Method[SlopeData]):
     """One normal law for all groups, whatever their size, so that singletons inform the slope too.
 
     The slope, the means and the controls' coefficients have flat priors. The noises have

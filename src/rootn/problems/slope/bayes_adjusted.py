@@ -12,7 +12,7 @@ from rootn.result import Estimate
 
 
 @dataclass(frozen=True)
-class FreeGroups(Method[SlopeData]):
+class SlopeBayesAdjusted(Method[SlopeData]):
     """Each group size has its own unrestricted law for the group means.
 
     The means then say nothing about the slope, and singletons drop out. With flat priors on the

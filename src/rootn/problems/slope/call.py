@@ -39,7 +39,7 @@ def slope(
             and categorical columns are encoded. By default, none.
         data: The table that holds the named columns.
         method: `"within"`, `"random-effects"`, `"bayes"` or `"bayes-adjusted"`, or
-            `NormalGroups(scales, draws)` or `FreeGroups(draws)`.
+            `SlopeBayes(scales, draws)` or `SlopeBayesAdjusted(draws)`.
         errors: `"robust"` clusters by group and corrects for leverage. `"classic"` gives
             pyfixest's clustered error for `"within"`, and lme4's for `"random-effects"`.
         level: The interval's level.

@@ -8,8 +8,8 @@ SLOPE: Problem[SlopeData] = Problem(
     {
         "within": "slope.within:Within",
         "random-effects": "slope.random_effects:RandomEffects",
-        "bayes": "slope.bayes:NormalGroups",
-        "bayes-adjusted": "slope.bayes_adjusted:FreeGroups",
+        "bayes": "slope.bayes:SlopeBayes",
+        "bayes-adjusted": "slope.bayes_adjusted:SlopeBayesAdjusted",
     },
 )
 

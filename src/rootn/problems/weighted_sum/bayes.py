@@ -23,7 +23,7 @@ BLIND = 1e9
 
 
 @dataclass(frozen=True)
-class UniformValues(Method[SumData]):
+class SumBayes(Method[SumData]):
     """Independent uniform priors, so that each value's posterior is a truncated normal.
 
     Attributes:

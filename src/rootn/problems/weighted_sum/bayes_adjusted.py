@@ -16,7 +16,7 @@ from rootn.result import Estimate
 
 
 @dataclass(frozen=True)
-class SharedFactor(Method[SumData]):
+class SumBayesAdjusted(Method[SumData]):
     """One factor for the terms worth measuring, and one sign for the rest.
 
     The first have values u a sigma^2 with a flat prior on u, which makes their weighted sum

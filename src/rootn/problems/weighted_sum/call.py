@@ -42,7 +42,7 @@ def weighted_sum(
             estimate is the plain weighted sum.
         data: The table that holds the named columns.
         method: `"minimax"`, `"truncated"`, `"clipped"`, `"bayes"` or `"bayes-adjusted"`, or
-            `Truncated(terms)`, `UniformValues(draws)` or `SharedFactor(draws)`.
+            `Truncated(terms)`, `SumBayes(draws)` or `SumBayesAdjusted(draws)`.
         level: The interval's level.
         rng: The seed of the posterior draws.
 

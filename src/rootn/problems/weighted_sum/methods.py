@@ -9,8 +9,8 @@ WEIGHTED_SUM: Problem[SumData] = Problem(
         "minimax": "weighted_sum.minimax:Minimax",
         "truncated": "weighted_sum.truncated:Truncated",
         "clipped": "weighted_sum.clipped:Clipped",
-        "bayes": "weighted_sum.bayes:UniformValues",
-        "bayes-adjusted": "weighted_sum.bayes_adjusted:SharedFactor",
+        "bayes": "weighted_sum.bayes:SumBayes",
+        "bayes-adjusted": "weighted_sum.bayes_adjusted:SumBayesAdjusted",
     },
 )
 
