@@ -17,8 +17,8 @@ def smooth_prior(rng):
 
 
 def rough_prior(rng):
-    bins, amplitude = rng.choice([2, 4, 8]), 2 * rng.random() ** 0.75
-    inside = rng.dirichlet(np.full(64 // bins, amplitude**-2), bins)
+    bins, square = rng.choice([2, 4, 8]), rng.uniform(-2 * np.sqrt(2 * 64) / 40, 4)
+    inside = rng.dirichlet(np.full(64 // bins, 1 / max(square, 1e-12)), bins)  # flat if below 0
     return (rng.dirichlet(np.full(bins, 0.5))[:, None] * inside).ravel()
 
 
@@ -49,19 +49,26 @@ def test_the_adjusted_posterior_mean_equals_the_sum_over_its_models():
         totals = inside.sum(axis=1)
         outer = stats.dirichlet_multinomial.logpmf(totals, np.full(bins, 0.5), 60)
         squares = (totals + 0.5) * (totals + 1.5) / (60 + bins / 2) / (61 + bins / 2)
+        outer += special.gammaln(totals + 1).sum()
+        log_weights.append(outer - 60 * np.log(64 / bins) + np.log(2 * np.sqrt(2 * 64) / 60))
+        means.append(bins * squares.sum())
         for amplitude in np.arange(0.005, 2, 0.01):
             alpha = np.full(64 // bins, amplitude**-2)
             shape, total = inside + alpha, totals + alpha.sum()
             inner = special.gammaln(shape).sum() - 64 * special.gammaln(alpha[0])
             inner += (special.gammaln(alpha.sum()) - special.gammaln(total)).sum()
-            log_weights.append(
-                outer + special.gammaln(totals + 1).sum() + inner + np.log(amplitude) / 3
-            )
+            log_weights.append(outer + inner + np.log(0.02 * amplitude))
             means.append(64 * squares @ ((shape * (shape + 1)).sum(axis=1) / total / (total + 1)))
     method = rootn.DensityBayesAdjusted(cells=64, draws=50_000)
     fit = rootn.density_integral(x, support=UNIT, method=method)
     exact = special.softmax(log_weights) @ means
     assert fit.estimate == pytest.approx(exact, abs=4 * fit.stderr / 50_000**0.5)
+
+
+def test_the_adjusted_posterior_covers_a_smooth_density():
+    rng, method = np.random.default_rng(5), rootn.DensityBayesAdjusted(draws=400)
+    fits = (rootn.density_integral(rng.normal(size=300), method=method) for _ in range(300))
+    assert np.mean([fit.ci[0] < 0.5 / np.pi**0.5 < fit.ci[1] for fit in fits]) > 0.92
 
 
 @pytest.mark.parametrize("method", ["bayes", "bayes-adjusted"])

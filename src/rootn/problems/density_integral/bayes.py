@@ -31,9 +31,9 @@ class DensityBayes(DirichletPrior):
         evidence = np.array([cut.log_evidence(self.concentration) for cut in cuts])
         shares = allot(evidence, self.draws, rng)
         draws = [
-            integrals @ data.mean_weights(cut.edges)
+            block
             for cut, share in zip(cuts, shares, strict=True)
-            for integrals in cut.integrals(self.concentration, data.power, share, rng)
+            for block in cut.draws(data, self.concentration, share, rng)
         ]
         facts = {"bins": float(shares @ bins / self.draws)}
         return posterior_estimate(rng.permutation(np.concatenate(draws)), request.level, facts)

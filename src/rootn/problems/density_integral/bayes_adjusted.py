@@ -24,11 +24,13 @@ from rootn.problems.density_integral.rounding import runs
 from rootn.problems.method import Request
 from rootn.result import Estimate
 
-CELLS_A_VALUE = 3
+# Times n / log n: enough cells for any Hölder exponent above 1/4, yet their noise fades.
+CELLS = 16
 FEWEST_CELLS_A_BIN = 8
 MOST_AMPLITUDE = 2.0
-# At 0 the prior shrinks faint roughness away; at 1 it sees roughness in smooth densities.
-AMPLITUDE_EXPONENT = 1 / 3
+# The prior's mass at no roughness, in standard errors of the squared amplitude. With none, a smooth
+# density falls below the interval; with a mass that does not shrink, faint roughness lies above it.
+SMOOTH_MASS = 2.0
 NODES = 48
 NEGLIGIBLE = 12.0
 
@@ -37,16 +39,17 @@ NEGLIGIBLE = 12.0
 class DensityBayesAdjusted(DirichletPrior):
     """`bayes-adjusted` for `density_integral`: a prior that does not presume smoothness.
 
-    Each bin of a Dirichlet histogram with 2, 4, 8, ... bins is cut into cells, more in all than
+    Each bin of a Dirichlet histogram with 2, 4, 8, ... bins is cut into cells, about as many as
     there are values. Within a bin the cells' masses are Dirichlet(1 / amplitude²), and the
-    amplitude's density grows as its cube root from 0 to 2. No one cell can be estimated, but the
-    squared amplitude can, at the root-n rate, and the integral needs nothing more.
+    squared amplitude is uniform from 0 to 4, or with a chance of order 1 / sqrt(n) is exactly 0.
+    No one cell can be estimated, but the squared amplitude can, at the root-n rate, and the
+    integral needs nothing more.
 
     Attributes:
         concentration: The Dirichlet parameter of each bin.
         draws: The number of independent posterior draws.
         cells: The number of cells across the bulk, rounded so that the bins divide it; by
-            default about three for each value, where the values lie.
+            default about 16 n / log n for n values, where the values lie.
     """
 
     cells: int | None = None
@@ -60,7 +63,8 @@ class DensityBayesAdjusted(DirichletPrior):
 
     def integrate(self, data: DensityData, request: Request) -> Estimate:
         rng, layout = request.rng, Layout(data, request.rng)
-        wanted = CELLS_A_VALUE * data.nobs * max(data.height * (layout.high - layout.low), 1)
+        usual = CELLS * data.nobs / math.log(data.nobs)
+        wanted = usual * max(data.height * (layout.high - layout.low), 1)
         wanted = min(self.cells or wanted, layout.cells, 1e12)
         doublings = max(int(math.log2(min(wanted / FEWEST_CELLS_A_BIN, data.nobs, MOST_BINS))), 1)
         cells = _Cells(layout, 2**doublings * round(wanted / 2**doublings))
@@ -69,17 +73,18 @@ class DensityBayesAdjusted(DirichletPrior):
             for power in range(1, doublings + 1)
         ]
         amplitudes, evidence = _posterior(models)
-        shares = allot(evidence, self.draws, rng)
-        draws = [
-            block
-            for model, share in zip(models, shares, strict=True)
-            if share.any()
-            for block in model.draws(data, amplitudes[share > 0], share[share > 0], rng)
-        ]
+        stderr = math.sqrt(2 * min(cells.count, usual)) / data.nobs
+        smooth = [model.flat_evidence + math.log(SMOOTH_MASS * stderr) for model in models]
+        shares = allot(np.column_stack([smooth, evidence]), self.draws, rng)
+        draws: list[Floats] = []
+        for model, flat, rough in zip(models, shares[:, 0], shares[:, 1:], strict=True):
+            draws += model.cut.draws(data, self.concentration, flat, rng)
+            if rough.any():
+                draws += model.draws(data, amplitudes[rough > 0], rough[rough > 0], rng)
         facts = {
             "bins": float(shares.sum(axis=1) @ [model.bins for model in models] / self.draws),
             "cells": cells.count,
-            "amplitude": float(shares.sum(axis=0) @ amplitudes / self.draws),
+            "amplitude": float(shares[:, 1:].sum(axis=0) @ amplitudes / self.draws),
         }
         return posterior_estimate(rng.permutation(np.concatenate(draws)), request.level, facts)
 
@@ -177,7 +182,7 @@ def _posterior(models: list[_Model]) -> tuple[Floats, Floats]:
         alpha = amplitudes**-2
         evidence = np.array([model.log_evidence(alpha) for model in models])
         evidence += _log_rising(alpha, cells.sizes) @ cells.repeats
-        evidence += AMPLITUDE_EXPONENT * np.log(amplitudes)
+        evidence += np.log(np.diff(edges**2))
         alive = np.flatnonzero(evidence.max(axis=0) > evidence.max() - NEGLIGIBLE)
         if alive[-1] - alive[0] > NODES // 2:
             return amplitudes, evidence

@@ -96,6 +96,13 @@ class Cut:
             masses /= masses.sum(axis=1, keepdims=True)
             yield (masses / self.lengths) ** power * self.lengths
 
+    def draws(
+        self, data: DensityData, concentration: float, draws: int, rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        """Posterior draws of the whole integral, if the density is flat within bins."""
+        for integrals in self.integrals(concentration, data.power, draws, rng):
+            yield integrals @ data.mean_weights(self.edges)
+
 
 def allot(log_weights: Floats, draws: int, rng: np.random.Generator) -> Ints:
     """How many of the draws fall to each of several models."""
