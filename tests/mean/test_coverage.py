@@ -30,3 +30,20 @@ def test_default_covers_when_drawing_districts(count, shared):
             hits.append(low < y.mean() < high)
     assert np.mean(covered["robust"]) >= 0.93
     assert np.mean(covered["classic"]) < 0.88
+
+
+def test_default_covers_an_outcome_that_follows_lognormal_weights():
+    # Weighting by exp(y) moves a standard normal's mean to 1.
+    samples = np.random.default_rng(0).normal(size=(1500, 100))
+    low, high = np.transpose([rootn.mean(y, weights=np.exp(y)).ci for y in samples])
+    assert np.mean((low < 1) & (high > 1)) >= 0.945
+
+
+def test_the_posterior_of_a_total_covers_with_clusters_of_very_unequal_size():
+    rng, method, fits = np.random.default_rng(0), rootn.MeanBayesAdjusted(draws=400), []
+    for _ in range(400):
+        cluster = np.repeat(np.arange(20), rng.geometric(0.5, 20) ** 2)  # 6 rows on average
+        y, weights = rng.normal(5, size=len(cluster)), np.full(len(cluster), 10.0)
+        fits.append(rootn.total(y, weights=weights, cluster=cluster, method=method, rng=rng))
+    assert np.mean([fit.ci[0] < 6000 < fit.ci[1] for fit in fits]) >= 0.92
+    assert np.mean([fit.estimate for fit in fits]) == pytest.approx(6000, rel=0.05)

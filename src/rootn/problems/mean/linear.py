@@ -124,5 +124,6 @@ def _allowing_for_skew(fit: Estimate, dof: float, linear: Linear, data: MeanData
     if data.binary or dof > PLENTY_OF_FREEDOM:
         return fit
     shares = linear.design.sampled[0].totals(linear.shares)
-    unequal = 1 - effective_count(shares) / np.count_nonzero(shares)
+    # In full once the weights halve the effective size, which is when their sd equals their mean.
+    unequal = min(2 * (1 - effective_count(shares) / np.count_nonzero(shares)), 1)
     return with_long_tail(fit, unequal * skewness(linear.scores, linear.design), data.design.dof)

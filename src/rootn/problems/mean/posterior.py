@@ -20,8 +20,15 @@ from rootn.kernels.groups import Groups
 from rootn.problems.mean.classes import FEWEST_ROWS, weight_classes
 from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
 from rootn.problems.mean.design import Design
-from rootn.problems.mean.linear import Linear, no_spread, require_two_units, weighted_mean
+from rootn.problems.mean.linear import (
+    Linear,
+    as_target,
+    no_spread,
+    require_two_units,
+    weighted_mean,
+)
 from rootn.problems.mean.proportion import effective_count, effective_units, few_units_penalty
+from rootn.problems.mean.skew import long_tailed, skewness
 from rootn.problems.mean.variance import size_error
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -61,9 +68,13 @@ class PosteriorMethod(Method[MeanData]):
         classes = weight_classes(mean.shares)
         sampler = self._rate if data.binary else self._normal_mean
         draws = sampler(data.y, mean.shares, classes, effect * penalty, request.rng)
-        if data.total:
-            draws = _total(draws, mean, data, penalty, request.rng)
-        return posterior_estimate(draws, request.level, {"design_effect": effect})
+        facts = {"design_effect": effect}
+        if (size := data.size if data.total else 1) is not None:
+            return posterior_estimate(size * draws, request.level, facts)
+        draws = _total(draws, mean, data, penalty, request.rng)
+        fit = posterior_estimate(draws, request.level, facts)
+        # The long tail would drag the draws' mean far beyond the truth.
+        return replace(fit, estimate=float(np.median(draws)))
 
     def _rate(
         self, y: Floats, weights: Floats, classes: Groups, effect: float, rng: np.random.Generator
@@ -149,11 +160,13 @@ def _design_effect(mean: Linear, data: MeanData, level: float) -> tuple[float, f
 def _total(
     means: Floats, mean: Linear, data: MeanData, penalty: float, rng: np.random.Generator
 ) -> Floats:
-    """Draws of the mean times the population's size, with the size's error if it is estimated."""
-    if data.size is not None:
-        return data.size * means
+    """Draws of the mean times the population's estimated size, with the skew of few large units."""
     along, across = size_error(mean.scores, data.weights, data.design)
     errors = along * (means - means.mean()) / means.std() + across * penalty**0.5 * (
         rng.standard_normal(len(means))
     )
-    return data.weights.sum() * means + means.mean() * errors
+    totals = data.weights.sum() * means + means.mean() * errors
+    linear = as_target(mean, data)
+    stderr = linear.classic_variance() ** 0.5
+    totals = long_tailed(totals, skewness(linear.scores, data.design), stderr)
+    return np.maximum(totals, 0) if data.binary else totals
