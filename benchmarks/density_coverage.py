@@ -1,11 +1,12 @@
 """Coverage, efficiency, calibration and audits of `density_integral`, on simulated data."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 from harness import main, row
+from ranks import COLUMNS, calibration_row
 from scipy import stats
 
 import rootn
@@ -113,29 +114,47 @@ def hard(reps: int) -> None:
         row(method, *cells)
 
 
-def calibration(reps: int) -> None:
-    """The truth's rank among 99 draws is uniform if the posterior is right."""
+@dataclass(frozen=True)
+class RoughPower:
+    n: int
+    power: float
 
+    def __call__(self, rng: np.random.Generator) -> tuple[tuple[np.ndarray], float]:
+        world = rootn.worlds.RoughDensity(self.n)
+        return world(rng).arrays, float(
+            np.mean((1 + world.height * np.array([-1, 1])) ** self.power)
+        )
+
+
+def hard_powers(reps: int) -> None:
+    for power in (1.2, 1.5, 2.5):
+        call = partial(rootn.density_integral, power=power, support=(0, 1))
+        row(
+            power,
+            *(_scores(RoughPower(n, power), call, reps).coverage for n in (500, 2000, 10_000)),
+        )
+
+
+def calibration(reps: int) -> None:
     def smooth(rng: np.random.Generator) -> np.ndarray:
         bins = rng.choice([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192])
         return rng.dirichlet(np.full(bins, 0.5))
 
     def rough(rng: np.random.Generator) -> np.ndarray:
-        bins, amplitude = 2 ** rng.integers(1, 7), 2 * rng.random() ** 0.75
-        inside = rng.dirichlet(np.full(512 // bins, amplitude**-2), bins)
+        bins, square = 2 ** rng.integers(1, 7), rng.uniform(-2 * np.sqrt(2 * 512) / 200, 4)
+        inside = rng.dirichlet(np.full(512 // bins, 1 / max(square, 1e-12)), bins)
         return (rng.dirichlet(np.full(bins, 0.5))[:, None] * inside).ravel()
 
-    rng = np.random.default_rng(0)
-    adjusted = rootn.DensityBayesAdjusted(draws=99, cells=512)
-    for prior, method in ((smooth, rootn.DensityBayes(draws=99)), (rough, adjusted)):
-        ranks = np.empty(reps, int)
-        for rep in range(reps):
-            masses = prior(rng)
-            x = (rng.choice(len(masses), 200, p=masses) + rng.random(200)) / len(masses)
-            fit = rootn.density_integral(x, support=(0, 1), method=method, rng=rng)
-            ranks[rep] = (fit.draws < len(masses) * masses @ masses).sum()
-        uniform = stats.chisquare(np.bincount(ranks // 5, minlength=20)).pvalue
-        row(method.name, np.mean((ranks >= 5) & (ranks < 95)), f"{uniform:.2f}")
+    def rank(prior: Callable, method: object, rng: np.random.Generator) -> float:
+        masses = prior(rng)
+        x = (rng.choice(len(masses), 200, p=masses) + rng.random(200)) / len(masses)
+        fit = rootn.density_integral(x, support=(0, 1), method=method, rng=rng)
+        return np.mean(fit.draws < len(masses) * masses @ masses)
+
+    row("Method", *COLUMNS)
+    adjusted = rootn.DensityBayesAdjusted(draws=500, cells=512)
+    for prior, method in ((smooth, rootn.DensityBayes(draws=500)), (rough, adjusted)):
+        calibration_row(method.name, rank=partial(rank, prior, method), reps=reps)
 
 
 def audits(reps: int) -> None:
@@ -153,4 +172,4 @@ def audits(reps: int) -> None:
 
 
 if __name__ == "__main__":
-    main(default, others, powers, smooth_bayes, hard, calibration, audits, reps=600)
+    main(default, others, powers, smooth_bayes, hard, hard_powers, calibration, audits, reps=600)

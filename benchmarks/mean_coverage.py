@@ -1,6 +1,6 @@
 """Coverage of `mean` and `total`, and the checks of their posteriors and of their audit.
 
-python benchmarks/mean_coverage.py [hard] [schools] [calibration] [audit] [--reps 2000]
+python benchmarks/mean_coverage.py [PART ...] [--reps 2000]
 """
 
 import re
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import SHARED_DATA, main, row
-from scipy import stats
+from ranks import COLUMNS, calibration_row
 
 import rootn
 from rootn.worlds import MissingPatients, UnequalSampling
@@ -21,14 +21,8 @@ from rootn.worlds import MissingPatients, UnequalSampling
 METHODS = ["hajek", "horvitz-thompson", "unweighted", "bayes", "bayes-adjusted"]
 
 
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
 def hard(reps):
-    header("World", *METHODS)
+    row("World", *METHODS)
     worlds = {f"UnequalSampling({n})": UnequalSampling(n) for n in (100, 1000, 10000)}
     worlds["UnequalSampling(1000, binary=False)"] = UnequalSampling(1000, binary=False)
     worlds |= {f"MissingPatients({n})": MissingPatients(n) for n in (1000, 10000)}
@@ -112,6 +106,7 @@ def schools(reps):
         "15 districts, calibrated on api99": Schools(d15, "api00", calibrated=True),
         "15 districts, total of pupils": Schools(d15, "api.stu", total=True),
         "40 districts, total of pupils": Schools(d40, "api.stu", total=True),
+        "150 districts, total of pupils": Schools(partial(districts, 150), "api.stu", total=True),
         "3 strata of 30, mean of api00": Schools(stratified, "api00"),
         "3 strata of 30, share above 900": Schools(stratified, "top"),
         "3 strata of 30, total of pupils": Schools(stratified, "api.stu", total=True),
@@ -119,7 +114,7 @@ def schools(reps):
         "100 by size, total of api00": Schools(by_size, "api00", total=True),
         "100 by size, calibrated on api99": Schools(by_size, "api00", calibrated=True),
     }
-    header("Sample and target", "default", "classic", "length, default / classic", "bayes-adjusted")
+    row("Sample and target", "default", "classic", "length, default / classic", "bayes-adjusted")
     for name, world in worlds.items():
         procedures = {"default": _with, "classic": partial(_with, errors="classic")}
         if not world.calibrated:
@@ -130,16 +125,43 @@ def schools(reps):
         row(name, *cells[:2], f"{np.nanmedian(lengths[:, 0] / lengths[:, 1]):.2f}", cells[2])
 
 
+@dataclass(frozen=True)
+class LognormalWeights:
+    """Weights with a log of sd 1, and an outcome that is `follows` plus noise of sd 0.1."""
+
+    n: int
+    follows: str
+
+    def __call__(self, rng):
+        weights = rng.lognormal(size=self.n)
+        y, truth = {
+            "nothing": (0, 0.0),
+            "the log weight": (np.log(weights), 1.0),
+            "the weight": (weights, np.exp(1.5)),
+        }[self.follows]
+        return (partial(rootn.mean, y + rng.normal(0, 0.1, self.n), weights=weights),), truth
+
+
+def heavy_weights(reps):
+    sizes = (30, 100, 1000)
+    procedures = {"default": _with, "classic": partial(_with, errors="classic")}
+    row("The outcome follows: default / classic", *sizes)
+    for follows in ("nothing", "the log weight", "the weight"):
+        worlds = {str(n): LognormalWeights(n, follows) for n in sizes}
+        study = rootn.study(worlds, procedures, reps=reps, progress=False)
+        row(
+            follows,
+            *(" / ".join(f"{study[w, p].coverage:.3f}" for p in procedures) for w in worlds),
+        )
+
+
 def calibration(reps):
     """Simulation-based calibration, with the draws from the prior that the tests use."""
     tests = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "mean" / "test_posterior.py"))
-    header("Method", "Outcome", "50% covers", "95% covers", "p-value of uniform ranks")
-    rng = np.random.default_rng(1)
+    row("Method", "Outcome", *COLUMNS)
     for kind, binary in product((rootn.MeanBayes, rootn.MeanBayesAdjusted), (True, False)):
-        ranks = np.array([tests["from_the_prior"](kind, binary, 1000, rng) for _ in range(reps)])
-        covers = [f"{np.mean(abs(ranks - 0.5) < level / 2):.3f}" for level in (0.5, 0.95)]
-        pvalue = stats.kstest(ranks, "uniform").pvalue
-        row(f"`{kind.name}`", "0/1" if binary else "normal", *covers, f"{pvalue:.2f}")
+        rank = partial(tests["from_the_prior"], kind, binary, 1000)
+        calibration_row(f"`{kind.name}`", "0/1" if binary else "normal", rank=rank, reps=reps)
 
 
 def named_world(y, weights, found):
@@ -168,7 +190,7 @@ def named_world(y, weights, found):
 
 
 def audit(reps):
-    header("Data set", "Method", "fitted world", "worst found", "that world, simulated anew")
+    row("Data set", "Method", "fitted world", "worst found", "that world, simulated anew")
     for seed, method in product(range(3), ("hajek", "bayes")):
         y, weights = UnequalSampling(1000)(np.random.default_rng(seed)).arrays
         fit = rootn.mean(y, probs=1 / weights, method=method)
@@ -182,4 +204,4 @@ def audit(reps):
 
 
 if __name__ == "__main__":
-    main(hard, schools, calibration, audit, reps=2000)
+    main(hard, schools, heavy_weights, calibration, audit, reps=2000)

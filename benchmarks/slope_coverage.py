@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 from harness import main, row
-from scipy import signal, stats
+from ranks import COLUMNS, calibration_row
+from scipy import signal
 
 import rootn
 from rootn.worlds import SingletonGroups
@@ -76,8 +77,12 @@ def from_prior(sizes, controls, rng):
     return h[group] + x - w.sum(axis=1) + noise[1], x, group, w
 
 
+def _rank(design, method, rng):
+    return np.mean(rootn.slope(*from_prior(*design, rng), method=method, rng=rng).draws < 1)
+
+
 def calibration(reps):
-    row("Design", "Method", "Uniform ranks, p", "Coverage")
+    row("Design", "Method", *COLUMNS)
     designs = {
         "20 singletons, 6 pairs": ([1] * 20 + [2] * 6, 0),
         "8 unequal groups, 2 controls": ([1, 1, 2, 2, 3, 5, 9, 30], 2),
@@ -85,13 +90,7 @@ def calibration(reps):
     }
     for name, design in designs.items():
         for method in (rootn.SlopeBayes(scales=(1, 1)), rootn.SlopeBayesAdjusted()):
-            rng = np.random.default_rng(0)
-            fits = (
-                rootn.slope(*from_prior(*design, rng), method=method, rng=rng) for _ in range(reps)
-            )
-            ranks = np.array([np.mean(fit.draws < 1) for fit in fits])
-            uniform = stats.kstest(ranks, "uniform").pvalue
-            row(name, method.name, f"{uniform:.2f}", f"{np.mean(abs(ranks - 0.5) < 0.475):.3f}")
+            calibration_row(name, method.name, rank=partial(_rank, design, method), reps=reps)
 
 
 @dataclass(frozen=True)

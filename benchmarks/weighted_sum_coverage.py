@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 from harness import main, row
-from scipy import stats
+from ranks import COLUMNS, calibration_row
 
 import rootn
 from rootn.problems.weighted_sum.truncated import worth_keeping
@@ -73,16 +73,16 @@ def from_prior(method, stderr, weights, bounds, rng):
     return np.where(kept, shared, rng.choice([-1, 1]) * np.sign(weights) * bounds)
 
 
+def _rank(terms, method, rng):
+    arrays, truth = Values(from_prior(method, *terms, rng), *terms)(rng)
+    return np.mean(CALLS[method](*arrays, rng=rng).draws < truth)
+
+
 def calibration(reps):
-    row("Design", "Method", "Uniform ranks, p", "Coverage")
+    row("Design", "Method", *COLUMNS)
     for name, terms in {"5 terms": design(5, 2, 0.2), "200 terms": design(200, 3)}.items():
         for method in ("bayes", "bayes-adjusted"):
-            rng, ranks = np.random.default_rng(0), np.empty(reps)
-            for rep in range(reps):
-                arrays, truth = Values(from_prior(method, *terms, rng), *terms)(rng)
-                ranks[rep] = np.mean(CALLS[method](*arrays, rng=rng).draws < truth)
-            uniform = stats.kstest(ranks, "uniform").pvalue
-            row(name, method, f"{uniform:.2f}", f"{np.mean(abs(ranks - 0.5) < 0.475):.3f}")
+            calibration_row(name, method, rank=partial(_rank, terms, method), reps=reps)
 
 
 def audit(reps):
