@@ -119,6 +119,9 @@ def test_what_comes_long_after_the_first_lines(save):
     early = "wage,union,town\n" + "12,1,Bonn\n" * 300_000
     assert read(save(early + "12.5,0,Köln\n")).numbers["y"][-1] == 12.5
     assert read(save((early + "12.5,0,Köln\n").encode("cp1252"))).count == 300_001
+    for encoding in ("utf-8", "cp1252"):
+        rows = read(save((early + "12.5,0,Köln\n" + early[16:]).encode(encoding)))
+        assert list(rows.matrices["controls"].categoricals[0].levels) == ["Bonn", "Köln"]
 
 
 def test_options_override_detection(save):
