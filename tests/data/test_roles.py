@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -186,6 +187,92 @@ def test_a_totals_row_is_refused_with_or_without_a_label(frame):
 def test_small_counts_that_add_up_by_chance_are_data():
     y = pd.Series([1, 1, 1, 0, 0, 2, 0, 0, 0, 0, 0, 5])
     assert gather(None, numbers={"y": y}).count == 12
+
+
+def test_a_totals_row_is_refused_in_arrays_too(frame):
+    y = frame.y.to_numpy()
+    with pytest.raises(InputError, match="Position 30 looks like a row of totals"):
+        gather(None, numbers={"y": np.append(y, y.sum())})
+
+
+def test_signs_rounded_values_and_halving_weights_are_not_totals():
+    rng = np.random.default_rng(0)
+    for _ in range(1000):
+        y, d = rng.choice([-0.5, 0.5], (2, 20))
+        assert gather(None, numbers={"y": y, "d": d}).count == 20
+        assert gather(None, numbers={"y": rng.normal(size=20).round(1)}).count == 20
+    halving = 0.5 ** np.arange(1, 60) / 3
+    assert gather(None, numbers={"weights": halving, "bounds": halving}).count == 59
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_rows_are_left_out_of_overlapping_roles_and_the_input_is_untouched(frame, kind):
+    frame = frame[["y", "d", "k", "x1", "x2"]].astype(float).assign(k=frame.k + 1.0).copy()
+    frame.loc[[0, 7], "x1"] = frame.loc[20, "y"] = np.nan
+    before, clean, data = frame.copy(), frame.dropna(), kind(frame)
+    rows = gather(
+        data,
+        numbers={"y": "y", "d": "d", "weights": "k"},
+        matrices={"controls": ["k", "x1", "x2"], "keep": "~ I(2 * x2)"},
+    )
+    np.testing.assert_array_equal(rows.matrices["controls"].values, clean[["k", "x1", "x2"]])
+    np.testing.assert_array_equal(rows.matrices["keep"].values, 2 * clean[["x2"]])
+    np.testing.assert_array_equal(rows.numbers["weights"], clean.k)
+    np.testing.assert_array_equal(data["x2"], before.x2)
+    assert frame.equals(before)
+
+
+def test_leaving_rows_out_of_a_loaded_table_makes_no_second_copy(monkeypatch):
+    monkeypatch.setattr("rootn.data.matrix.CELLS_AT_ONCE", 50_000)
+    values = np.random.default_rng(0).normal(size=(100, 20_000))
+    values[5, ::10] = np.nan
+    table = pa.table(list(values), ["y", "d", *map(str, range(98))])
+    rows_of(table)
+    tracemalloc.start()
+    rows = rows_of(table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * values.nbytes
+    np.testing.assert_array_equal(rows.matrices["controls"].values.T, values[2:, rows.kept])
+
+
+def test_controls_as_a_list_of_columns(frame):
+    wanted = frame[["x1", "x2"]]
+    for listed, names in (
+        ([frame.x1, frame.x2], ["x1", "x2"]),
+        ([*wanted.to_numpy().T], ["x0", "x1"]),
+    ):
+        controls = rows_of(None, listed, frame.y, frame.d).matrices["controls"]
+        assert controls.columns == names
+        np.testing.assert_array_equal(controls.values, wanted)
+    for shuffled in ([frame.x1[::-1]], {"x1": frame.x1[::-1]}):
+        with pytest.raises(InputError, match="different indexes"):
+            rows_of(None, shuffled, frame.y, frame.d)
+    with pytest.raises(InputError, match="transpose"):
+        rows_of(None, wanted.to_numpy().T, frame.y, frame.d)
+
+
+def test_groups_named_by_number_or_kept_in_the_index(frame):
+    by_number = frame.set_axis(range(6), axis=1)
+    assert rows_of(by_number, y=0, d=1, labels={"absorb": [4, 5]}).names["absorb"] == "4, 5"
+    rows = rows_of(frame.set_index(["k", "region"]), labels={"cluster": "k"})
+    assert rows.labels["cluster"].codes.tolist() == frame.k.tolist()
+    assert rows.matrices["controls"].columns == ["x1", "x2"]
+
+
+def test_what_is_meant_as_one_numeric_column_is_explained(frame):
+    with pytest.raises(InputError, match=r"labels 'treated' and 'control'.*0 and 1"):
+        rows_of(frame.assign(d=["treated", "control"] * (N // 2)))
+    with pytest.raises(InputError, match="one column's name"):
+        rows_of(frame, y=["y", "x1"])
+
+
+def test_arrays_beyond_memory_are_refused_unread(monkeypatch):
+    monkeypatch.setenv("ROOTN_MEMORY_GB", "0.1")
+    with pytest.raises(InputError, match=r"20,000,000 values needs about 0\.2 GB"):
+        gather(None, numbers={"y": np.broadcast_to(1.0, 20_000_000)})
+    with pytest.raises(InputError, match=r"1,000,000 controls needs about 0\.2 GB"):
+        rows_of(None, np.broadcast_to(1.0, (N, 10**6)), np.arange(N), np.arange(N))
 
 
 def test_identifiers_are_pointed_out(frame):

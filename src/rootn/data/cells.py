@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rootn.arrays import Bools, Floats, Ints
+from rootn.data.limits import require_memory
 from rootn.errors import InputError
 
 if TYPE_CHECKING:
@@ -89,6 +90,11 @@ class Text:
         """Each row's number, refusing the first cell that is none."""
         values = self.level_numbers()
         unread = np.append(np.isnan(values), False)[self.codes]
+        if len(values) == 2 and np.isnan(values).all() and not self.mostly_numbers():
+            raise InputError(
+                f"Column {place.name!r} holds the labels {self.levels[0][:60]!r} and "
+                f"{self.levels[1][:60]!r}, not numbers. Code them as 0 and 1, or as no and yes."
+            )
         if unread.any():
             first, others = int(unread.argmax()), int(unread.sum()) - 1
             why = "which is not a number" + f" (nor are {others:,} more cells)" * (others > 0)
@@ -122,6 +128,7 @@ def as_column(value: Any, name: str) -> Any:
         column = column[:, 0]
     if column.ndim != 1:
         raise InputError(f"{name} must be one column of values, not of shape {column.shape}.")
+    require_memory(8 * len(column), f"A column of {len(column):,} values")
     return column
 
 

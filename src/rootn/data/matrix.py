@@ -33,6 +33,7 @@ class Matrix:
     names: Sequence[str]
     categoricals: list[Coded] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    borrowed: bool = True  # `values` may be the user's memory
 
     def missing(self, index: Any) -> tuple[Bools | None, dict[str, int]]:
         """The rows with a missing cell, and each column's count of them. Refuses infinities."""
@@ -51,13 +52,28 @@ class Matrix:
                 counts[coded.name] = int(np.count_nonzero(unlabelled))
         return (gone if counts else None), counts
 
-    def finish(self, kept: Bools | None) -> Controls:
+    def finish(self, kept: Bools | None, in_place: bool = False) -> Controls:
+        """The kept rows. `in_place` gives up `values`, and all that shares memory with them."""
         values = self.values
-        if kept is not None:
-            values = (
-                values.T.compress(kept, axis=1).T if values.flags.f_contiguous else values[kept]
-            )
+        if kept is not None and not values.flags.f_contiguous:
+            values = values[kept]
+        elif kept is not None and in_place and not self.borrowed:
+            values = _closed_up(values, kept)
+        elif kept is not None:
+            values = values.T.compress(kept, axis=1).T
         return Controls(values, self.names, tuple(one.finish(kept) for one in self.categoricals))
+
+
+def _closed_up(values: Floats, kept: Bools) -> Floats:
+    """The kept rows of a column-major matrix, moved to the front of its own memory."""
+    columns = values.T
+    columns.flags.writeable = True  # pandas hands out read-only views
+    shape = len(columns), int(np.count_nonzero(kept))
+    closed = columns.reshape(-1)[: shape[0] * shape[1]].reshape(shape)
+    step = max(1, CELLS_AT_ONCE // len(kept))
+    for start in range(0, len(columns), step):
+        closed[start : start + step] = columns[start : start + step].compress(kept, axis=1)
+    return closed.T
 
 
 def from_array(value: Any, role: str) -> Matrix:
@@ -74,13 +90,16 @@ def from_array(value: Any, role: str) -> Matrix:
     if array.ndim not in (1, 2):
         raise InputError(f"{role} must have rows and columns, not the shape {array.shape}.")
     array = array[:, None] if array.ndim == 1 else array
-    names = numbered("x" if role in ("controls", "x") else role, array.shape[1])
+    require_matrix(*array.shape)
+    names = array_names(role, array.shape[1])
     if not cells.is_numeric(array.dtype):
         frame = import_module("pandas").DataFrame(array).infer_objects()
         return from_frame(frame, list(range(len(names))), names)
-    if array.dtype != float:
-        require_matrix(*array.shape)
     return Matrix(np.asarray(array, float), names)
+
+
+def array_names(role: str, count: int) -> Sequence[str]:
+    return numbered("x" if role in ("controls", "x") else role, count)
 
 
 def from_frame(

@@ -96,27 +96,19 @@ def gather(
     for role in coded.keys() & set(optional_missing):
         coded[role] = [one.with_unlabelled() for one in coded[role]]
     gaps = _gaps(Gaps(count), values, places, coded, raw, optional_missing)
-    if index is not None:
-        suspects.refuse_totals(values, raw, coded, Place("", index))
+    suspects.refuse_totals(values, raw, coded, Place("", index), count)
     if weights in values:
         gaps.add_weights(values[weights], places[weights])
     kept = gaps.kept()
 
     notes = [*source.notes, *gaps.notes]
-    controls = {}
-    for role, one in raw.items():
-        choice = source.choices.get(role, Choice([], swept=True))
-        controls[role] = one.finish(kept)
-        if choice.formula is not None:
-            controls[role] = choice.formula.expand(controls[role], kept, index)
-        elif role == rest or choice.swept:
-            controls[role] = suspects.identifiers(controls[role], one.values, choice.swept, notes)
-        notes += one.notes
+    values = {role: one if kept is None else one[kept] for role, one in values.items()}
     parts = {role: tuple(one.finish(kept) for one in each) for role, each in coded.items()}
+    controls = _controls(raw, source.choices, rest, kept, index, notes)
     names = {role: place.name for role, place in places.items()}
     return Rows(
         count - gaps.count,
-        {role: one if kept is None else one[kept] for role, one in values.items()},
+        values,
         {role: joint(each) for role, each in parts.items() if role not in separate},
         parts,
         controls,
@@ -126,6 +118,29 @@ def gather(
         {"rows_left_out": gaps.count} if gaps.count else {},
         tuple(notes),
     )
+
+
+def _controls(
+    raw: Mapping[str, matrix.Matrix],
+    choices: Mapping[str, Choice],
+    rest: str | None,
+    kept: Bools | None,
+    index: Any,
+    notes: list[str],
+) -> dict[str, Controls]:
+    """Each matrix role's kept rows. The largest comes last, as it may overwrite what was loaded."""
+    controls = {}
+    order = sorted(raw, key=lambda role: raw[role].values.size)
+    for role in order:
+        one, choice = raw[role], choices.get(role, Choice([], swept=True))
+        numbered = suspects.numbered(one) if choice.swept else []
+        controls[role] = one.finish(kept, in_place=role == order[-1])
+        if choice.formula is not None:
+            controls[role] = choice.formula.expand(controls[role], kept, index)
+        elif role == rest or choice.swept:
+            controls[role] = suspects.identifiers(controls[role], numbered, choice.swept, notes)
+        notes += one.notes
+    return controls
 
 
 def _given(roles: Mapping[str, Any]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def label_columns(value: Any, named: bool) -> list[Any]:
         return list(value.T)
     if not isinstance(value, list | tuple) or len(value) > MOST_LABEL_COLUMNS:
         return [value]
-    names = [item for item in value if isinstance(item, str)]
+    names = [item for item in value if is_name(item)]
     arrays = [item for item in value if hasattr(item, "__len__") and not isinstance(item, str)]
     several = len(set(names)) + len(arrays) == len(value) and (named or not names)
     return list(value) if several else [value]
@@ -162,6 +162,11 @@ class Selection:
     @property
     def in_use(self) -> bool:
         return bool(self._singles) or any(choice.positions for choice in self.choices.values())
+
+    def has_all(self, value: Any) -> bool:
+        """Whether `value` is a list of the table's column names, rather than of cells."""
+        listed = isinstance(value, list | tuple) and len(value) > 0
+        return listed and all(isinstance(one, str) and self.table.has(one) for one in value)
 
     def locate(self, positions: list[int]) -> tuple[list[int], list[str]]:
         """Where the table's columns are in `frame`, and their names."""

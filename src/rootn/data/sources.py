@@ -1,6 +1,7 @@
 """Each role's raw values, from a table or as given, checked to describe the same rows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from rootn.data import cells, matrix
 from rootn.data.selection import Choice, Selection, as_names, excluded, is_name
 from rootn.data.table import as_table, is_frame, shared_index
-from rootn.errors import InputError
+from rootn.errors import InputError, listing
 
 
 class Sources:
@@ -35,7 +36,7 @@ class Sources:
             self._selection, self.choices = chosen, chosen.choices
             if chosen.in_use:
                 self._lengths["data"] = len(chosen.frame)
-                self._given = {"data": chosen.frame} if chosen.table.indexed else {}
+                self._given = {"data": chosen.frame} if chosen.table.borrowed else {}
                 self.notes += chosen.table.notes
         if exclude is not None and not in_frame and rest not in self.choices:
             raise InputError("exclude needs named columns: pass data=, or the controls as a frame.")
@@ -50,6 +51,8 @@ class Sources:
         if is_name(value):
             column = self._named(value, role).column(value)
             return column.name, column
+        if self._selection is not None and self._selection.has_all(value):
+            raise InputError(f"{role} takes one column's name, not a list: {listing(value)}.")
         column = cells.as_column(value, role)
         key = role if role not in self._lengths else f"{role} (part {len(self._lengths)})"
         self._lengths[key], self._given[key] = len(column), column
@@ -66,11 +69,15 @@ class Sources:
         if choice is not None and choice.positions:
             selection = self._named(value, role)
             declared = choice.formula.categorical if choice.formula else ()
-            return matrix.from_frame(selection.frame, *selection.locate(choice.positions), declared)
+            made = matrix.from_frame(selection.frame, *selection.locate(choice.positions), declared)
+            return replace(made, borrowed=selection.table.borrowed)
         if choice is not None or (isinstance(value, list | tuple) and not value):
             return matrix.Matrix(np.empty((self.rows()[0], 0)), ())
+        value = _by_column(value, role, self.rows()[0])
         if is_frame(value) or isinstance(value, dict):
             table = as_table(value)
+            if isinstance(value, dict):
+                self._given |= {f"{name} (in {role})": one for name, one in value.items()}
             left_out = set(excluded(table, self._exclude if role == self._rest else None))
             positions = [at for at in range(len(table.names)) if at not in left_out]
             made = matrix.from_frame(*table.load(positions), [table.names[at] for at in positions])
@@ -79,6 +86,8 @@ class Sources:
             if names and isinstance(names[0], str) and len(names) != self.rows()[0]:
                 self._named(names[0], role)
             made = matrix.from_array(value, role)
+        if len(made.values) != self.rows()[0] == made.values.shape[1]:
+            raise InputError(f"{role} has a column for each row of the data; transpose it.")
         self._lengths[role], self._given[role] = len(made.values), value
         return made
 
@@ -96,3 +105,15 @@ class Sources:
         if self._selection is not None and "data" in self._lengths:
             index = self._selection.frame.index
         return count, index
+
+
+def _by_column(value: Any, role: str, rows: int) -> Any:
+    """A list of whole columns as a dict of them; anything else, such as a list of rows, as is."""
+    if not isinstance(value, list | tuple) or len(value) == rows:
+        return value
+    if not all(getattr(one, "shape", None) == (rows,) for one in value):
+        return value
+    names: Sequence[Any] = [getattr(one, "name", None) for one in value]
+    if not all(names) or len(set(names)) < len(names):
+        names = matrix.array_names(role, len(value))
+    return dict(zip(names, value, strict=True))

@@ -20,7 +20,8 @@ class Table(ABC):
 
     names: list[str]
     notes: Sequence[str] = ()
-    indexed = False  # whether the user gave its rows an index, which a Series must then share
+    # The user's own pandas frame: a Series must share its index, and it is never written to.
+    borrowed = False
 
     @abstractmethod
     def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
@@ -78,7 +79,7 @@ class Table(ABC):
 
 
 class _Pandas(Table):
-    indexed = True
+    borrowed = True
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame = frame
@@ -117,7 +118,7 @@ def as_table(data: Any, wanted: Sequence[str] = ()) -> Table:
     if isinstance(data, Table):
         return data
     if hasattr(data, "iloc") and data.ndim == 2:
-        return _Pandas(data)
+        return _Pandas(_with_levels(data, wanted))
     if isinstance(data, str | os.PathLike):
         from rootn.data.files import DataFile
 
@@ -135,6 +136,14 @@ def as_table(data: Any, wanted: Sequence[str] = ()) -> Table:
             f"not {type(data).__name__}."
         )
     return _Narwhals(frame)
+
+
+def _with_levels(frame: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
+    """The frame, with the wanted levels of its index as columns: panels keep their groups there."""
+    levels = [name for name in frame.index.names if name in wanted and name not in frame.columns]
+    if not levels:
+        return frame
+    return frame.assign(**{name: frame.index.get_level_values(name) for name in levels})
 
 
 def _frame_of(columns: Any) -> pd.DataFrame:
