@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -119,7 +120,8 @@ class Estimate(Displayed):
 class Estimates(Displayed):
     """Several estimates, a row each: treatments, domains or methods.
 
-    Index it by label or position; iterating gives each `Estimate`.
+    Index it by label, or by position unless the labels are numbers too. Iterating gives each
+    `Estimate`.
     """
 
     title: str
@@ -135,11 +137,11 @@ class Estimates(Displayed):
         return iter(self.rows.values())
 
     def __getitem__(self, key: str | int) -> Estimate:
-        if isinstance(key, int):
-            return list(self)[key]
-        if key not in self.rows:
-            raise unknown_name("row", key, self.rows)
-        return self.rows[key]
+        if str(key) in self.rows:
+            return self.rows[str(key)]
+        if isinstance(key, Integral) and not any(label.isdecimal() for label in self.rows):
+            return list(self)[int(key)]
+        raise unknown_name("row", key, self.rows)
 
     def to_frame(self) -> pd.DataFrame:
         """A data frame with a row for each estimate, indexed by label."""

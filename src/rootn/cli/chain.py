@@ -26,6 +26,7 @@ def run(title: str, steps: Sequence[Step], arguments: list[str]) -> None:
         version_flags=(),
         help_format="markdown",
     )
+    app["--help"].group = "Parameters"
     try:
         command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     except cyclopts.CycloptsError as error:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import rootn
-from rootn.cli.options import Columns, Level
+from rootn.cli.options import Columns, Level, Rng
 from rootn.data.files import DataFile
 
 
@@ -16,6 +16,7 @@ def coefficients(
     adjust: str = "none",
     method: str = "auto",
     level: Level = 0.95,
+    rng: Rng = 0,
 ) -> Any:
     """Give an interval and a p-value for every column, even with more columns than rows.
 
@@ -27,5 +28,12 @@ def coefficients(
         method: auto, debiased-lasso or ols.
     """
     return rootn.coefficients(
-        outcome, columns, data=data, exclude=exclude, adjust=adjust, method=method, level=level
+        outcome,
+        columns,
+        data=data,
+        exclude=exclude,
+        adjust=adjust,
+        method=method,
+        level=level,
+        rng=rng,
     )

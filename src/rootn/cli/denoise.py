@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import rootn
-from rootn.cli.options import Level, number_or_name
+from rootn.cli.options import Level, Rng, number_or_name
 from rootn.data.files import DataFile
 from rootn.errors import InputError
 
@@ -19,6 +19,7 @@ def denoise(
     threshold: str | None = None,
     decay: float | None = None,
     level: Level = 0.95,
+    rng: Rng = 0,
 ) -> Any:
     """Shrink many noisy values, most of them zero. --table saves a row for each.
 
@@ -42,4 +43,4 @@ def denoise(
         rule = number_or_name(threshold)
         chosen = rootn.Soft("decay" if rule is None else rule, decay)
     noise = None if stderr == "estimate" else number_or_name(stderr)
-    return rootn.denoise(x, noise, data=data, prior=slab, method=chosen, level=level)
+    return rootn.denoise(x, noise, data=data, prior=slab, method=chosen, level=level, rng=rng)

@@ -32,7 +32,7 @@ def effect(
         keep: Controls that are always included.
         exclude: Names or patterns of columns that are not to be controls.
         absorb: Columns of groups whose fixed effects are removed.
-        cluster: The groups within which errors may be correlated.
+        cluster: The groups within which errors may be correlated: one column.
         weights: The column of sampling weights.
         method: auto, weighting, ols, double-selection, law-ritov, debiased-lasso, dml, bayes
             or bayes-adjusted.

@@ -14,7 +14,7 @@ def slope(
     data: DataFile,
     *,
     outcome: str,
-    regressor: Annotated[str, Parameter(alias="--treatment")],
+    regressor: Annotated[str, Parameter(alias=("--x", "--treatment"))],
     group: Names,
     controls: Columns = None,
     method: str = "within",

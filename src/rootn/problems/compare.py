@@ -1,5 +1,6 @@
 """Every method on the same data."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,11 +34,11 @@ def compare(
         wanted = [methods] if isinstance(methods, str | Method) else list(methods)
     if not wanted:
         raise InputError("Name at least one method to compare.")
+    labelled = _labelled([problem.method(method) for method in wanted])
     rows: dict[str, Estimate] = {}
     notes = []
-    with progress.task("Comparing methods", len(wanted)) as report:
-        for done, method in enumerate(map(problem.method, wanted), 1):
-            label = repr(method) if method.name in rows else method.name
+    with progress.task("Comparing methods", len(labelled)) as report:
+        for done, (label, method) in enumerate(labelled.items(), 1):
             try:
                 rows[label] = problem.solve(source.data, method, fit.level, source.errors, rng)
             except InputError as error:
@@ -47,3 +48,19 @@ def compare(
             report(done)
     title = f"{fit.problem}: {fit.target}, {100 * fit.level:g}% intervals"
     return Estimates(title=title, rows=rows, notes=tuple(notes))
+
+
+def _labelled(methods: list[Method[Any]]) -> dict[str, Method[Any]]:
+    """Each method by its name and, where two share one, by the settings that are not defaults."""
+    uses = Counter(method.name for method in methods)
+    labelled: dict[str, Method[Any]] = {}
+    for method in methods:
+        usual = vars(type(method)())
+        changed = [
+            f"{key}={one!r}"
+            for key, one in vars(method).items()
+            if repr(one) != repr(usual.get(key))
+        ]
+        label = method.name + f"({', '.join(changed)})" * (uses[method.name] > 1 and bool(changed))
+        labelled[f"{label} #{len(labelled) + 1}" if label in labelled else label] = method
+    return labelled

@@ -13,7 +13,7 @@ import numpy as np
 from rootn.arrays import Seed
 from rootn.data import options
 from rootn.errors import InputError
-from rootn.result import Estimate
+from rootn.result import Estimate, Estimates
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -134,6 +134,13 @@ def problem_of(data: Checked) -> Problem[Any]:
 
 def source_of(fit: object) -> Source:
     """How `fit` was made, or a refusal if it is not one estimate from a rootn call."""
-    if not isinstance(fit, Estimate) or fit.source is None:
-        raise InputError("Pass one Estimate from a rootn call, such as rootn.effect(...).")
-    return fit.source
+    if isinstance(fit, Estimate) and fit.source is not None:
+        return fit.source
+    if isinstance(fit, Estimates):
+        raise InputError(
+            f"Pass one Estimate, not a table: pick a row, as in fit[{next(iter(fit.rows))!r}]."
+        )
+    raise InputError(
+        "Pass one Estimate from effect, slope, mean, total, weighted_sum or density_integral, "
+        f"not {type(fit).__name__}."
+    )

@@ -13,7 +13,7 @@ from rootn import progress
 from rootn.arrays import Seed
 from rootn.data.controls import Controls
 from rootn.data.roles import Rows, gather
-from rootn.data.selection import label_columns
+from rootn.data.selection import is_name, label_columns
 from rootn.errors import InputError, listing
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.design import Design
@@ -55,8 +55,7 @@ def effect(
         keep: Controls that are always included, given as `controls` are.
         exclude: Names or patterns of columns that are not to be controls.
         absorb: One or more columns of groups whose fixed effects are removed.
-        cluster: The groups within which errors may be correlated. Several columns mean the
-            groups that they form together.
+        cluster: The groups within which errors may be correlated: one column.
         weights: Sampling weights; their scale does not matter.
         errors: `"robust"` corrects for leverage and for few clusters; `"classic"` gives what
             hdm and pyfixest print.
@@ -77,8 +76,13 @@ def effect(
     treatments = _treatments(d, data is not None)
     if y is None or any(one is None for one in treatments.values()):
         raise InputError("Give both the outcome, y, and the treatment, d.")
-    if isinstance(y, str) and any(isinstance(one, str) and one == y for one in treatments.values()):
+    if is_name(y) and y in filter(is_name, treatments.values()):
         raise InputError(f"Column {y!r} cannot be both the outcome and a treatment.")
+    if len(label_columns(cluster, data is not None)) > 1:
+        raise InputError(
+            "cluster takes one column: there is no two-way clustering. Give the column with the "
+            "larger groups; if its labels repeat across another, first join the two into one."
+        )
     rows = gather(
         data,
         numbers={"y": y, **treatments, "weights": weights},
@@ -115,7 +119,7 @@ def _treatments(d: Any, named: bool) -> Mapping[str, Any]:
         if len(set(d)) < len(d):
             raise InputError(f"The treatment {Counter(d).most_common(1)[0][0]!r} is given twice.")
     else:
-        columns = label_columns(d, True)
+        columns = label_columns(d, named)
     if not columns:
         raise InputError("Name at least one treatment.")
     if len(columns) == 1 and (columns[0] is d or not listed):
