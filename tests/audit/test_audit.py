@@ -110,10 +110,17 @@ def test_a_procedure_that_never_works_is_refused_with_its_error(fit):
         rootn.audit(fit, lambda y: (0, 1))
 
 
+def test_strided_arrays_round_alike_on_two_workers():
+    x, stderr = np.random.default_rng(0).uniform(0.5, 1, (120, 2)).T
+    strided = rootn.weighted_sum(x, stderr, bounds=3)
+    alone, shared = (rootn.audit(strided, reps=12, workers=count) for count in (1, 2))
+    assert alone.to_frame().equals(shared.to_frame())
+
+
 def test_the_answer_is_the_same_on_two_workers(fit):
     alone, shared = (rootn.audit(fit, reps=20, workers=count, rng=3) for count in (1, 2))
     assert (alone.verdict, alone.shape) == (shared.verdict, shared.shape)
-    np.testing.assert_allclose(alone.to_frame(), shared.to_frame(), rtol=1e-10)
+    assert alone.to_frame().equals(shared.to_frame())
     assert json.loads(json.dumps(alone.to_dict(), allow_nan=False))["verdict"] == alone.verdict
     assert rootn.audit(fit, reps=20, workers=1, rng=4).worst.bias != alone.worst.bias
 

@@ -26,6 +26,7 @@ from rootn.simulate.procedure import Procedure, ProcedureLike
 from rootn.simulate.runner import Runner, Workers, checked_workers
 from rootn.simulate.scores import Outcomes, Scores, failed, score
 from rootn.simulate.search import Point, candidates, worst_of
+from rootn.simulate.workers import as_sent
 
 CURVE_STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
 # Replicates from here on serve the search, so the final measurement shares none with it.
@@ -77,7 +78,7 @@ def audit(
     tested = Procedure(source.method if procedure is None else procedure, fit.level, source.errors)
     tested.check(source.data)
     direction, shapes = fitted_direction(source.data, seed)
-    experiment = Experiment(partial(_world_at, direction), [tested], seed)
+    experiment = Experiment(partial(_world_at, as_sent(direction)), [tested], seed)
     with (
         shown(progress),
         task(f"Auditing {tested.name}", planned * FITS_A_REP) as report,

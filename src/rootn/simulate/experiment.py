@@ -44,9 +44,9 @@ class Experiment:
 
     def run(self, key: Any, replicates: range) -> Outcomes:
         """The outcomes in one world, a row a replicate and a column a procedure."""
-        world = self.world(key)
         rows: list[tuple[Any, ...]] = []
         with isolated():
+            world = self.world(key)
             for replicate in replicates:
                 data, truth = self.draw(world, replicate)
                 for procedure in self.procedures:

@@ -13,12 +13,14 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from rootn.errors import InputError
 from rootn.simulate.experiment import Experiment
 from rootn.simulate.fingerprint import is_installed
 from rootn.simulate.scores import Outcomes
+
+Value = TypeVar("Value")
 
 
 class Batch(NamedTuple):
@@ -68,6 +70,16 @@ def packed(experiment: Experiment) -> bytes:
         return cloudpickle.dumps(experiment)
     except Exception as error:
         raise _unsendable(error) from error
+
+
+def as_sent(value: Value) -> Value:
+    """`value` as a worker gets it, strided arrays made contiguous, so that sums round alike."""
+    import cloudpickle
+
+    buffers: list[pickle.PickleBuffer] = []  # contiguous arrays are shared, not copied
+    with suppress(Exception):  # what cannot be sent is only ever used here
+        return pickle.loads(cloudpickle.dumps(value, 5, buffers.append), buffers=buffers)
+    return value
 
 
 def _is_users_source(name: str, module: object) -> bool:
