@@ -1,6 +1,6 @@
 """Speed and memory of `slope`, from a data frame with unsorted labels.
 
-python benchmarks/slope_speed.py [within] [variants] [random_effects] [methods] [memory] [command]
+python benchmarks/slope_speed.py [PART ...]
 """
 
 import subprocess
@@ -80,6 +80,12 @@ def methods():
         row(f"{n:,} rows, {len(controls or ())} controls", *(f"{time:.3g} s" for time in times))
 
 
+def many_levels():
+    frame = panel(20_000).assign(firm=lambda frame: (frame.index % 1000).astype(str))
+    fit = partial(rootn.slope, "y", "x", "g", "firm", data=frame, method="random-effects")
+    row("random-effects, 20,000 rows, 1000 firms", f"{seconds(fit):.2g} s")
+
+
 def memory():
     """Each in a fresh process, with its imports and the frame."""
     calls = {"rootn": "rootn.slope('y', 'x', 'g', data=frame)", "pyfixest": "feols(frame)"}
@@ -103,4 +109,4 @@ def command():
 
 
 if __name__ == "__main__":
-    main(within, variants, random_effects, methods, memory, command)
+    main(within, variants, random_effects, methods, many_levels, memory, command)

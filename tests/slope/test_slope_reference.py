@@ -6,6 +6,9 @@ import pytest
 from scipy import optimize, stats
 
 import rootn
+from rootn.inference import sandwich
+from rootn.inference.hat import Hat
+from rootn.kernels.groups import Groups
 
 REGRESSORS = ["union", "married", "expersq"]
 
@@ -98,6 +101,22 @@ def test_random_effects_without_group_variance_are_least_squares():
     pooled = rootn.effect(y, x, method="ols", cluster=group)
     assert fit.diagnostics["group_variance"] == 0
     assert fit.ci == pytest.approx(pooled.ci, rel=1e-6)
+
+
+@pytest.mark.parametrize("groups", [12, 30_000])  # one block of groups, and several
+def test_random_effects_errors_are_those_of_least_squares_on_the_shrunk_rows(groups):
+    rng = np.random.default_rng(1)
+    group = rng.permutation(np.repeat(np.arange(groups), rng.geometric(0.3, groups)))
+    x, y = rng.standard_normal((2, len(group))) + 2 * rng.standard_normal((2, groups))[:, group]
+    fit = rootn.slope(y, x, group, method="random-effects")
+    sizes = np.bincount(group)
+    ratio = fit.diagnostics["group_variance"] / fit.diagnostics["residual_variance"]
+    share = (1 - (1 + ratio * sizes) ** -0.5) / sizes
+    ones, x, y = (v - (share * np.bincount(group, v))[group] for v in (np.ones(len(x)), x, y))
+    basis, triangle = np.linalg.qr(np.column_stack([ones, x]))
+    influence, residuals = basis[:, 1] / triangle[1, 1], y - basis @ (y @ basis)
+    expected = sandwich.robust(influence, residuals, Hat(basis.T), Groups(group, groups))
+    assert (fit.stderr**2, fit.diagnostics["degrees_of_freedom"]) == pytest.approx(expected)
 
 
 def test_mundlak_test_with_a_control_that_is_constant_within_groups(small):

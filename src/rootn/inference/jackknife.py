@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -32,6 +32,17 @@ class Jackknife:
     norms: Floats
     spreads: Floats
     pulls: Callable[[], Floats] | None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Jackknife]) -> Jackknife:
+        """Of one fit, from those of separate sets of its units."""
+        known = [part.pulls for part in parts if part.pulls is not None]
+        return cls(
+            np.concatenate([part.moves for part in parts]),
+            np.concatenate([part.norms for part in parts]),
+            np.concatenate([part.spreads for part in parts]),
+            (lambda: np.hstack([pulls() for pulls in known])) if len(known) == len(parts) else None,
+        )
 
     def freedom(self) -> float:
         """Satterthwaite's tr(C)² / tr(C²), for the covariance C of the moves.

@@ -59,12 +59,18 @@ def robust(
         jackknife = leave_rows_out(influence, residuals, hat)
     else:
         jackknife = leave_clusters_out(influence, residuals, hat, cluster)
+    variance, dof = debiased(jackknife, _noise(residuals, hat), cluster is not None)
+    return Variance(truth * variance, dof)
+
+
+def debiased(jackknife: Jackknife, noise: float, clustered: bool = True) -> Variance:
+    """`robust` from the jackknife of an influence of length 1, and the errors' variance."""
     expected = float(jackknife.spreads.sum())
-    if cluster and not LEAST_INFLATION < expected < MOST_INFLATION:
+    if clustered and not LEAST_INFLATION < expected < MOST_INFLATION:
         raise _one_cluster()
     if expected < 1 / MOST_INFLATION:
         raise InputError("The estimate rests on rows that are fitted exactly, so it has no error.")
-    return Variance(truth * _debiased(jackknife, _noise(residuals, hat)), jackknife.freedom())
+    return Variance(_less_bias(jackknife, noise), jackknife.freedom())
 
 
 def robust_from_totals(totals: Floats, shares: Floats, noise: float = np.inf) -> Variance:
@@ -77,14 +83,14 @@ def robust_from_totals(totals: Floats, shares: Floats, noise: float = np.inf) ->
     inflation = 1 / (1 - shares)
     spreads = shares * inflation
     jackknife = Jackknife(totals * inflation, spreads * inflation, spreads, lambda: spreads[None])
-    return Variance(_debiased(jackknife, noise), jackknife.freedom())
+    return Variance(_less_bias(jackknife, noise), jackknife.freedom())
 
 
 def _noise(residuals: Floats, hat: Hat) -> float:
     return float(residuals @ residuals) / max(len(residuals) - hat.rank - hat.absorbed_rank, 1)
 
 
-def _debiased(jackknife: Jackknife, noise: float) -> float:
+def _less_bias(jackknife: Jackknife, noise: float) -> float:
     """Under errors of variance `noise`, the jackknife is too large by a known sum and ratio.
 
     Remove whichever is less. Its expectation is in units of the true variance.

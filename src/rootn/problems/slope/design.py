@@ -154,7 +154,8 @@ class Design:
 
     def residuals(self, basis: Floats, means: Floats) -> Floats:
         """Group means less their fit on an orthonormal `basis`."""
-        return means - (means * self.groups.sizes) @ basis.T @ basis
+        fitted = np.dot(means @ (basis * self.groups.sizes).T, basis)  # @ is slow for one row
+        return np.subtract(means, fitted, out=fitted)
 
     @cached_property
     def by_size(self) -> SizeClasses:

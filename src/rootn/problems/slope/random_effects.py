@@ -9,13 +9,12 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rootn.arrays import Floats
-from rootn.inference import sandwich
-from rootn.inference.hat import Hat
 from rootn.inference.intervals import t_estimate
 from rootn.problems.method import Method, Request
 from rootn.problems.slope.data import SlopeData
 from rootn.problems.slope.design import SizeClasses
 from rootn.problems.slope.mundlak import mundlak
+from rootn.problems.slope.shrunk import clustered
 from rootn.result import Estimate
 
 GRID = 20
@@ -37,7 +36,7 @@ class RandomEffects(Method[SlopeData]):
         if request.errors == "classic":
             variance, dof = noise * whitener[-2, -2] ** 2, np.inf
         else:
-            variance, dof = _clustered(data, profile, ratio, whitener)
+            variance, dof = clustered(data, profile.means, ratio, whitener)
         regressors = data.design.regressors
         slope = data.within.slope - whitener[-1, -2] / whitener[-1, -1] / regressors.length
         test = mundlak(data, request.errors)
@@ -81,19 +80,25 @@ class _Profile:
     def weights(self, ratio: float) -> Floats:
         return self.classes.sizes / (1 + ratio * self.classes.sizes)
 
+    def _root(self, ratio: float) -> Floats:
+        """The Cholesky factor of the variables' cross-products under this ratio."""
+        moments = np.einsum("s,sij->ij", self.weights(ratio), self.between)
+        moments.flat[:: len(moments) + 1] += self.within
+        return lapack.dpotrf(moments.T, lower=1, clean=1, overwrite_a=1)[0]
+
     def whitener(self, ratio: float) -> Floats:
         """The lower-triangular matrix that makes the variables orthonormal under this ratio."""
-        moments = (self.between.T @ self.weights(ratio)) + np.diag(self.within)
-        return lapack.dtrtri(lapack.dpotrf(moments, lower=1, clean=1)[0], lower=1)[0]
+        return lapack.dtrtri(self._root(ratio), lower=1)[0]
 
     def deviance(self, ratio: float) -> float:
-        noise = self.whitener(ratio)[-1, -1] ** -2 / self.n
+        noise = self._root(ratio)[-1, -1] ** 2 / self.n
         spread = self.classes.counts @ np.log1p(ratio * self.classes.sizes)
         return float(self.n * (1 + np.log(2 * np.pi * noise)) + spread)
 
     def gradient(self, ratio: float) -> float:
-        weights, residual = self.weights(ratio), self.whitener(ratio)[-1]
-        unexplained = self.between @ residual @ residual
+        weights, last = self.weights(ratio), np.eye(1, len(self.within), len(self.within) - 1)[0]
+        residual = lapack.dtrtrs(self._root(ratio), last, lower=1, trans=1)[0]
+        unexplained = np.einsum("sij,j->si", self.between, residual) @ residual
         return float(weights @ (self.classes.counts - self.n * weights * unexplained))
 
     def best_ratio(self) -> float:
@@ -109,16 +114,3 @@ class _Profile:
             for i in np.flatnonzero(~rising[:-1] & rising[1:])
         ]
         return min([0.0, *optima, highest], key=self.deviance)
-
-
-def _clustered(
-    data: SlopeData, profile: _Profile, ratio: float, whitener: Floats
-) -> sandwich.Variance:
-    """The sandwich on the rows less a share of their group means, where the fit is ordinary."""
-    groups, deviations = data.design.groups, data.design.regressors.deviations
-    rows = (profile.means / np.sqrt(1 + ratio * groups.sizes)).take(groups.codes, axis=1)
-    rows[-1 - len(deviations) : -1] += deviations
-    rows[-1] += data.within.residuals
-    rows = whitener @ rows
-    influence, residuals = rows[-2] * whitener[-2, -2], rows[-1] / whitener[-1, -1]
-    return sandwich.robust(influence, residuals, Hat(rows[:-1]), groups)
