@@ -138,3 +138,14 @@ def test_a_calibrated_domain_total_is_the_total_of_the_masked_outcome():
     known = {"data": {"x": x}, "population": 900, "totals": {"x": 50}, "errors": "classic"}
     domain, masked = rootn.total(y, where=inside, **known), rootn.total(y * inside, **known)
     assert (domain.estimate, domain.stderr) == pytest.approx((masked.estimate, masked.stderr))
+
+
+def test_a_calibrated_domain_in_two_stages_of_clusters():
+    rng = np.random.default_rng(10)
+    x, inside, row = rng.normal(size=240), rng.random(240) < 0.4, np.arange(240)
+    y = x + rng.normal(size=240)
+    known = {"data": {"x": x}, "population": 900, "totals": {"x": 50}, "errors": "classic"}
+    known |= {"cluster": [row % 12, row % 60], "fpc": [20, 9]}
+    domain, masked = rootn.total(y, where=inside, **known), rootn.total(y * inside, **known)
+    assert domain.estimate == pytest.approx(masked.estimate)
+    assert domain.stderr == pytest.approx(masked.stderr)

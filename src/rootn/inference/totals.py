@@ -21,9 +21,12 @@ def stratum_variances(
     A stratum with one cluster adds nothing: the caller decides what that should mean.
     """
     strata, m, scales = _layout(len(totals), strata, factors, drawn)
+    if strata.count == 1:
+        about_zero, of_mean = totals @ totals, totals.sum() ** 2 / m
+        if of_mean < about_zero / 2:  # no digits cancel, so a centred copy is not needed
+            return scales * (about_zero - of_mean)
     deviations, means = _centred(totals, strata, m)
-    squares = deviations @ deviations if strata.count == 1 else strata.sums(deviations**2)
-    return scales * (squares + (m - strata.sizes) * means**2)
+    return scales * (strata.sums(deviations**2) + (m - strata.sizes) * means**2)
 
 
 def stratified_skewness(totals: Floats, strata: Groups, factors: Floats, drawn: Ints) -> float:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
-
 from rootn.errors import InputError
 from rootn.problems.mean.data import MeanData
 from rootn.problems.mean.hajek import Hajek
-from rootn.problems.mean.linear import ROUNDING, Linear, LinearMethod
+from rootn.problems.mean.linear import Linear, LinearMethod
 
 NOTHING_KNOWN = (
     "No totals are known. Regression on the probabilities, with their total estimated from the "
@@ -31,18 +29,11 @@ class Augmented(LinearMethod):
             raise InputError(f"The calibrated weights for {data.target} do not sum to above zero.")
         mean = float(data.y[0] + weights @ (data.y - data.y[0]) / size)
         # Through the regression, every row of the sample bears on a domain's estimate.
-        rows = slice(None) if data.rows is None else data.rows
-        values, shares = np.zeros((2, len(calibration.weights)))
-        values[rows] = data.y if data.total else (data.y - mean) / size
-        shares[rows] = data.weights / data.weights.sum()
-        residuals = calibration.residuals(values)
-        if residuals @ residuals < ROUNDING * values.var() * len(values):
-            residuals[:] = 0
         return Linear(
             mean * size if data.total else mean,
-            calibration.weights * residuals,
-            shares,
-            calibration.design,
+            calibration.scores(data.y if data.total else (data.y - mean) / size, data.rows),
+            calibration.totals_of(data.weights / data.weights.sum(), data.rows),
+            calibration.design.collapsed,
             centred=data.rows is None or not data.total,
             absorbed=calibration.leverages,
         )

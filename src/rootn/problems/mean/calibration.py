@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rootn.arrays import Floats
+from rootn.arrays import Floats, Ints
 from rootn.errors import InputError, listing
 from rootn.problems.mean.design import Design
+from rootn.problems.mean.variance import ROUNDING
 
 COLLINEAR = 1e-12  # a squared spread this small, relative to the largest, is none
 MOST_ABSORBED = 0.95  # a unit that is fitted exactly cannot be left out
@@ -28,9 +29,32 @@ class Calibration:
     basis: Floats  # k x n, spans the covariates; centred and orthonormal under `shares`
     weights: Floats
 
-    def residuals(self, values: Floats) -> Floats:
-        centred = values - self.shares @ values
-        return centred - (self.basis @ (self.shares * centred)) @ self.basis
+    def totals_of(self, values: Floats, rows: Ints | None) -> Floats:
+        """For each row of the collapsed design, its sum of `values`, which are 0 outside `rows`."""
+        last = self.design.stages[-1]
+        if rows is None:
+            return last.totals(values)
+        return np.bincount(
+            rows if last.units is None else last.units.codes[rows], values, last.count
+        )
+
+    def scores(self, values: Floats, rows: Ints | None) -> Floats:
+        """`totals_of` the weights times the residuals of `values` on the covariates.
+
+        A domain costs a pass over its own rows and over the clusters, not over the whole sample.
+        """
+        chosen = slice(None) if rows is None else rows
+        shares = self.shares[chosen]
+        if rows is None:
+            values = values - shares @ values  # keeps digits far from zero
+        own = self.totals_of(self.weights[chosen] * values, rows)
+        fit = np.append(shares @ values, self.basis[:, chosen] @ (shares * values))
+        scores = own - fit @ self._weighted_basis
+        return scores * (scores @ scores >= ROUNDING * (own @ own))
+
+    @cached_property
+    def _weighted_basis(self) -> Floats:
+        return self.design.stages[-1].totals(np.vstack([self.weights, self.basis * self.weights]))
 
     @cached_property
     def leverages(self) -> tuple[Floats, ...]:

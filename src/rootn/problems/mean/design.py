@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -108,6 +108,14 @@ class Design:
         if first.strata.count > 1:
             found["strata"] = first.per_row(first.strata.codes)
         return found
+
+    @cached_property
+    def collapsed(self) -> Design:
+        """The design for the totals of the last stage's units, each as one row."""
+        if (finest := self.stages[-1].units) is None:
+            return self
+        outer = (replace(s, units=s.units and finest.parents(s.units)) for s in self.stages[:-1])
+        return Design((*outer, replace(self.stages[-1], units=None)))
 
     def restricted(self, rows: Ints) -> Design:
         """The design as a domain sees it."""

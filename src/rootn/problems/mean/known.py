@@ -69,7 +69,7 @@ class Known:
             targets += _in_order(counts, labels)
         if len(targets) > MOST_TOTALS:
             raise InputError(f"There are {len(targets):,} totals; the limit is {MOST_TOTALS:,}.")
-        require_memory(24 * rows.count * len(targets), f"Calibrating on {len(targets):,} totals")
+        require_memory(32 * rows.count * len(targets), f"Calibrating on {len(targets):,} totals")
         columns += [one.codes == level for one in categories for level in range(one.count)]
         covariates = np.array(columns, float).reshape(len(targets), rows.count)
         totals = {**self.sums, **self.counts}

@@ -15,11 +15,14 @@ from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
 from rootn.problems.mean.design import Design
 from rootn.problems.mean.proportion import effective_count, within_limits
 from rootn.problems.mean.skew import skewness, with_long_tail
-from rootn.problems.mean.variance import PLENTY_OF_FREEDOM, classic_variance, robust_variance
+from rootn.problems.mean.variance import (
+    PLENTY_OF_FREEDOM,
+    ROUNDING,
+    classic_variance,
+    robust_variance,
+)
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
-
-ROUNDING = 1e-24  # a variance this small, relative to the scores' squares, is zero
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +58,7 @@ class Linear:
 
 
 def weighted_mean(y: Floats, weights: Floats, design: Design) -> Linear:
-    shares = weights / weights.sum()
+    shares = weights * (1 / weights.sum())
     scores = y - y[0]  # exact zeros for a constant outcome, and no loss to a large offset
     offset = float(shares @ scores)
     scores -= offset

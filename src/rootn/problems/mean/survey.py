@@ -173,6 +173,8 @@ def _where(rows: Rows) -> Bools | None:
 def _missing_outcomes(name: str, y: Floats, where: Bools | None, total: bool) -> list[str]:
     """The notes on rows without an outcome, refusing to lose most rows."""
     missing = np.isnan(y) if where is None else np.isnan(y)[where]
+    if not missing.any():
+        return []
     gaps = Gaps(len(missing))
     gaps.add_column(name, missing)
     if gaps.kept() is None:

@@ -9,6 +9,7 @@ from rootn.arrays import Floats
 from rootn.inference.totals import stratified_dof, stratum_variances, welch_dof
 from rootn.problems.mean.design import Design, Stage
 
+ROUNDING = 1e-24  # a variance this small, relative to the scores' squares, is zero
 LEAST_LEVERAGE = 1e-4  # less moves the standard error by less than that part
 MOST_LEVERAGE = 1 - 1e-12
 DOMINANT = 0.99  # a unit with more leverage is the whole variance, and rounding spoils the formula
@@ -53,7 +54,7 @@ def _robust_stage(
     scores: Floats, shares: Floats, stage: Stage, centred: bool, absorbed: Floats | None
 ) -> tuple[float, float]:
     shares, totals = stage.totals(shares), stage.unseen_part(stage.totals(scores))
-    leverages: Floats = np.zeros(stage.count)
+    leverages: Floats = np.broadcast_to(0.0, stage.count)
     factors, freedom = stage.factors, 1.0
     if centred and shares.max() > LEAST_LEVERAGE:
         leverages = np.minimum(shares, MOST_LEVERAGE)
