@@ -12,7 +12,7 @@ LARGEST_SHARE_OF_ROWS = 0.6
 # Past the expected size, each further idle column multiplies the total weight by this.
 TAIL_RATIO = 0.6
 # Once naming a set takes this many nats a row, chance fits become too deep for a chain to leave.
-BEARABLE_LOAD, OVERLOAD_COST = 0.7, 20.0
+BEARABLE_LOAD, OVERLOAD_COST = 0.8, 20.0
 QUADRATURE_NODES = 48
 # Adding a column never lowers a fit, so this step keeps a set from shrinking.
 FORBIDDING = 100.0

@@ -21,6 +21,9 @@ from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
+# A weak confounder is in only some sets, and several such push the same way. Their biases add up
+# faster than their variances do, so the variance between sets counts for more than itself.
+BETWEEN_SETS = 1.4
 MONTE_CARLO_SHARE = 0.05  # of the standard error
 WORST_MONTE_CARLO_SHARE = 0.1
 MOST_RECORDS = 100_000
@@ -86,7 +89,7 @@ class Averaged:
 
     def estimate(self, request: Request) -> Estimate:
         within, dof = self._sandwich(request.errors)
-        variance = within + self.effects.var()
+        variance = within + BETWEEN_SETS * self.effects.var()
         error = monte_carlo_error(self.effects)
         notes: tuple[str, ...] = ()
         if error > WORST_MONTE_CARLO_SHARE * variance**0.5:
