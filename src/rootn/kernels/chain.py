@@ -156,5 +156,8 @@ def _entry_cost(weight: SubsetWeight, size: int, gain: Floats) -> float:
     """The gain that gives a column even odds: the prior's, or the going rate for a full set."""
     most = weight.most_members
     if weight.fixed_size or size == most:
-        return float(np.partition(gain, -most)[-most])
+        # The last place must be dear enough that the also-rans expect only `most` places in all.
+        ranked = np.partition(gain, -most)
+        crowd = np.exp(ranked[:-most] - ranked[-most]).sum()
+        return float(ranked[-most] + np.log(max(crowd / most, 1)))
     return float(weight.size_prior[size] - weight.size_prior[size + 1])
