@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rootn.arrays import Bools, Floats
-from rootn.data import cells, matrix, suspects
+from rootn.data import cells, identifiers, matrix, totals
 from rootn.data.cells import Place
 from rootn.data.controls import Controls
 from rootn.data.labels import Coded, Labels, encode, joint
@@ -96,7 +96,7 @@ def gather(
     for role in coded.keys() & set(optional_missing):
         coded[role] = [one.with_unlabelled() for one in coded[role]]
     gaps = _gaps(Gaps(count), values, places, coded, raw, optional_missing)
-    suspects.refuse_totals(values, raw, coded, Place("", index), count)
+    totals.refuse_totals(values, raw, coded, Place("", index), count)
     if weights in values:
         gaps.add_weights(values[weights], places[weights])
     kept = gaps.kept()
@@ -133,12 +133,12 @@ def _controls(
     order = sorted(raw, key=lambda role: raw[role].values.size)
     for role in order:
         one, choice = raw[role], choices.get(role, Choice([], swept=True))
-        numbered = suspects.numbered(one) if choice.swept else []
+        numbered = identifiers.numbered(one) if choice.swept else []
         controls[role] = one.finish(kept, in_place=role == order[-1])
         if choice.formula is not None:
             controls[role] = choice.formula.expand(controls[role], kept, index)
         elif role == rest or choice.swept:
-            controls[role] = suspects.identifiers(controls[role], numbered, choice.swept, notes)
+            controls[role] = identifiers.screened(controls[role], numbered, choice.swept, notes)
         notes += one.notes
     return controls
 

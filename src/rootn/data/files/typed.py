@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rootn.arrays import Ints
-from rootn.data import suspects
+from rootn.data import totals
 from rootn.data.arrow import to_frame
 from rootn.data.cells import MISSING, Place
 from rootn.data.files import DataFile
@@ -96,5 +96,5 @@ def _word(cell: str) -> str:
 def _refuse_totals(column: pa.ChunkedArray, place: Place) -> None:
     for row in (len(column) - 1, 0)[: len(column)]:
         cell = column[row].as_py()
-        if suspects.says_total(cell) and pc.sum(pc.equal(column, cell)).as_py() == 1:
-            raise suspects.totals_refusal(place, row, f"{place.name} is {cell!r} there")
+        if totals.says_total(cell) and pc.sum(pc.equal(column, cell)).as_py() == 1:
+            raise totals.refusal(place, row, f"{place.name} is {cell!r} there")
