@@ -95,7 +95,7 @@ def _write_stata(frame, path):
 
 
 def memory():
-    """Peak memory of `rootn effect` on ROWS (default 5 million) rows by 100 columns."""
+    """Peak memory of `rootn effect` on ROWS (default 5 million) rows by 100 columns, with gaps."""
     rows, batch = int(os.environ.get("ROWS", 5_000_000)), 250_000
     rng = np.random.default_rng(0)
     names = ["y", "d", *(f"x{j}" for j in range(98))]
@@ -107,6 +107,7 @@ def memory():
                 values = rng.normal(size=(100, batch))
                 values[1] += values[2]
                 values[0] += 0.5 * values[1] + values[2]
+                values[50, ::100] = np.nan
                 writer.write_table(pa.table(list(values), names))
         start = time.perf_counter()
         command = ["-m", "rootn", "effect", path, "--outcome", "y", "--treatment", "d"]
