@@ -45,8 +45,12 @@ def classic(
     if clusters < 2:
         raise _one_cluster()
     totals = cluster.sums(scores)
-    correction = clusters / (clusters - 1) * (n - 1) / (n - rank)
-    return Variance(float(totals @ totals) * correction, clusters - 1)
+    return Variance(float(totals @ totals) * cluster_correction(n, rank, clusters), clusters - 1)
+
+
+def cluster_correction(rows: int, rank: int, clusters: int) -> float:
+    """CR1's factor."""
+    return clusters / (clusters - 1) * (rows - 1) / (rows - rank)
 
 
 def robust(

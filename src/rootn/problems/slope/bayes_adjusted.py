@@ -6,6 +6,7 @@ from typing import ClassVar
 from rootn.data import options
 from rootn.errors import InputError
 from rootn.inference.intervals import t_estimate
+from rootn.inference.posterior import posterior_estimate
 from rootn.problems.method import Method, Request
 from rootn.problems.slope.data import SlopeData
 from rootn.result import Estimate
@@ -37,10 +38,11 @@ class SlopeBayesAdjusted(Method[SlopeData]):
                 "There are too few rows within groups for a posterior with a variance."
             )
         scale = (fit.rss / dof) ** 0.5 / regressors.length
-        mixing = {"chains": 1, "rhat": 1.0, "effective_draws": float(self.draws)}
+        draws = fit.slope + scale * request.rng.standard_t(dof, self.draws)
+        mixing = posterior_estimate(draws, request.level).diagnostics
         return replace(
             t_estimate(fit.slope, scale, request.level, dof, mixing, regressors.notes),
             stderr=scale * (dof / (dof - 2)) ** 0.5,
             interval="credible",
-            draws=fit.slope + scale * request.rng.standard_t(dof, self.draws),
+            draws=draws,
         )

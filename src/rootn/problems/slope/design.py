@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from rootn.arrays import Floats, Ints
+from rootn.arrays import Floats
 from rootn.data.controls import Controls
 from rootn.data.limits import require_memory
 from rootn.errors import InputError, listing
 from rootn.kernels.groups import Groups
 from rootn.kernels.whiten import DEPENDENT, orthonormal, whitener_of
 from rootn.problems.effect import design as effect
+from rootn.problems.slope.sizes import SizeClasses
 
 ROUNDING = 1e-20  # the share of a sum of squares that subtracting group means can leave behind
 MOST_DUMMY_CELLS = 2**20
@@ -159,27 +159,7 @@ class Design:
 
     @cached_property
     def by_size(self) -> SizeClasses:
-        counts = np.bincount(self.groups.sizes)
-        sizes = np.flatnonzero(counts)
-        compact = self.groups.sizes.astype(np.min_scalar_type(sizes[-1]))  # sorts in one pass
-        return SizeClasses(sizes.astype(float), counts[sizes], np.argsort(compact, kind="stable"))
-
-
-@dataclass(frozen=True, eq=False)
-class SizeClasses:
-    """The distinct group sizes, how many groups have each, and the groups in order of size."""
-
-    sizes: Floats
-    counts: Ints
-    order: Ints
-
-    def moments(self, means: Floats) -> Floats:
-        """For each size, the cross-products of the rows of `means` over its groups."""
-        cells = len(self.sizes) * len(means) ** 2
-        require_memory(16 * cells, f"A fit of {len(means):,} controls for each group size")
-        ordered = means.take(self.order, axis=1)
-        blocks = (ordered[:, a:b] for a, b in pairwise([0, *np.cumsum(self.counts)]))
-        return np.array([block @ block.T for block in blocks])
+        return SizeClasses.of(self.groups)
 
 
 def _idle_controls(

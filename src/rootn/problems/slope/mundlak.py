@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
+from rootn.inference.sandwich import cluster_correction
 from rootn.problems.slope.data import SlopeData
 
 
@@ -26,11 +27,15 @@ def mundlak(data: SlopeData, errors: str) -> dict[str, Any]:
     scores -= weighted @ regressors.means.T @ groups.sums(regressors.deviations * within.residuals)
 
     n, count, rank = len(data.y), groups.count, len(between) + len(regressors.means)
-    covariance = scores @ scores.T * count / (count - 1) * (n - 1) / (n - rank)
+    covariance = scores @ scores.T * cluster_correction(n, rank, count)
     solution, _, dof, _ = np.linalg.lstsq(covariance, coefficients, rcond=1e-12)
     statistic = float(coefficients @ solution)
     if errors == "classic":
         pvalue = chdtrc(dof, statistic)
     else:  # Hotelling's correction for a covariance that was estimated from few groups
         pvalue = fdtrc(dof, count - dof, statistic * (count - dof) / (dof * (count - 1)))
-    return {"mundlak_chi2": statistic, "mundlak_df": int(dof), "mundlak_pvalue": float(pvalue)}
+    return {
+        "mundlak_chi2": statistic,
+        "mundlak_degrees_of_freedom": int(dof),
+        "mundlak_pvalue": float(pvalue),
+    }

@@ -12,9 +12,9 @@ from rootn.arrays import Floats
 from rootn.inference.intervals import t_estimate
 from rootn.problems.method import Method, Request
 from rootn.problems.slope.data import SlopeData
-from rootn.problems.slope.design import SizeClasses
 from rootn.problems.slope.mundlak import mundlak
 from rootn.problems.slope.shrunk import clustered
+from rootn.problems.slope.sizes import SizeClasses
 from rootn.result import Estimate
 
 GRID = 20
