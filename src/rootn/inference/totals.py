@@ -8,21 +8,20 @@ from rootn.arrays import Floats, Ints
 from rootn.kernels.groups import Groups
 
 
-def stratum_variances(
-    totals: Floats,
-    strata: Groups | None = None,
-    factors: Floats | float = 1.0,
-    drawn: Ints | None = None,
-) -> Floats:
+def inner(a: Floats, b: Floats) -> float:
+    """a @ b, which for vectors just written is faster without BLAS's threads."""
+    return float(np.einsum("i,i", a, b))
+
+
+def stratum_variances(totals: Floats, strata: Groups, factors: Floats, drawn: Ints) -> Floats:
     """Each stratum's factor * m/(m - 1) * (squared deviations of its m clusters' totals).
 
     `strata` groups the clusters, and `factors` is each stratum's finite-population correction.
-    `drawn` is each stratum's m, if some of its clusters are left out for having a total of 0.
-    A stratum with one cluster adds nothing: the caller decides what that should mean.
+    `drawn` is each stratum's m, at least 2; clusters with a total of 0 may be left out.
     """
-    strata, m, scales = _layout(len(totals), strata, factors, drawn)
+    m, scales = drawn, _scales(factors, drawn)
     if strata.count == 1:
-        about_zero, of_mean = totals @ totals, totals.sum() ** 2 / m
+        about_zero, of_mean = inner(totals, totals), totals.sum() ** 2 / m
         if of_mean < about_zero / 2:  # no digits cancel, so a centred copy is not needed
             return scales * (about_zero - of_mean)
     deviations, means = _centred(totals, strata, m)
@@ -50,11 +49,7 @@ def welch_dof(variances: Floats, dofs: Floats | Ints) -> float:
 
 
 def stratified_dof(
-    spreads: Floats,
-    shares: Floats,
-    strata: Groups | None = None,
-    factors: Floats | float = 1.0,
-    drawn: Ints | None = None,
+    spreads: Floats, shares: Floats, strata: Groups, factors: Floats, drawn: Ints
 ) -> float:
     """The degrees of freedom of the sum of `stratum_variances(totals / (1 - shares), ...)`.
 
@@ -64,7 +59,7 @@ def stratified_dof(
     This is Satterthwaite's tr(CS)² / tr(CSCS), where C centres and scales by stratum, and the
     covariance S of the inflated totals is diag(v) + U'KU, with U from estimating the mean.
     """
-    strata, m, scales = _layout(len(spreads), strata, factors, drawn)
+    m, scales = drawn, _scales(factors, drawn)
     spreads = spreads / (spreads.sum() or 1.0)
     v = spreads / (1 - shares) ** 2
     u, k = np.stack([shares, spreads]) / (1 - shares), np.array([[1.0, -1.0], [-1.0, 0.0]])
@@ -83,10 +78,6 @@ def _centred(totals: Floats, strata: Groups, m: Ints) -> tuple[Floats, Floats]:
     return totals - (means if strata.count == 1 else means[strata.codes]), means
 
 
-def _layout(
-    clusters: int, strata: Groups | None, factors: Floats | float, drawn: Ints | None
-) -> tuple[Groups, Ints, Floats]:
-    """The strata, the clusters drawn in each, and what multiplies each one's squares."""
-    strata = strata or Groups(np.zeros(clusters, np.intp), 1)
-    m = np.maximum(strata.sizes if drawn is None else drawn, 1)
-    return strata, m, factors * m / np.maximum(m - 1, 1)
+def _scales(factors: Floats, m: Ints) -> Floats:
+    """What multiplies each stratum's squares."""
+    return factors * m / (m - 1)

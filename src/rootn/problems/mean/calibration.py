@@ -11,6 +11,7 @@ import numpy as np
 
 from rootn.arrays import Floats, Ints
 from rootn.errors import InputError, listing
+from rootn.kernels.groups import Groups
 from rootn.problems.mean.design import Design
 from rootn.problems.mean.variance import ROUNDING
 
@@ -34,9 +35,8 @@ class Calibration:
         last = self.design.stages[-1]
         if rows is None:
             return last.totals(values)
-        return np.bincount(
-            rows if last.units is None else last.units.codes[rows], values, last.count
-        )
+        units = rows if last.units is None else last.units.codes[rows]
+        return Groups(units, last.count).sums(values)
 
     def scores(self, values: Floats, rows: Ints | None) -> Floats:
         """`totals_of` the weights times the residuals of `values` on the covariates.

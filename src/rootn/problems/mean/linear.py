@@ -11,6 +11,7 @@ import numpy as np
 from rootn.arrays import Floats
 from rootn.errors import InputError
 from rootn.inference.intervals import t_estimate
+from rootn.inference.totals import inner
 from rootn.problems.mean.data import DESIGN_KEYWORDS, MeanData
 from rootn.problems.mean.design import Design
 from rootn.problems.mean.proportion import effective_count, within_limits
@@ -54,13 +55,14 @@ class Linear:
         return self._beyond_rounding(classic_variance(self.scores, self.design))
 
     def _beyond_rounding(self, variance: float) -> float:
-        return variance if variance > ROUNDING * (self.scores @ self.scores) else 0.0
+        return variance if variance > ROUNDING * inner(self.scores, self.scores) else 0.0
 
 
 def weighted_mean(y: Floats, weights: Floats, design: Design) -> Linear:
-    shares = weights * (1 / weights.sum())
-    scores = y - y[0]  # exact zeros for a constant outcome, and no loss to a large offset
-    offset = float(shares @ scores)
+    shares, scores = np.empty((2, len(y)))  # glibc reuses one block, but would map two afresh
+    np.multiply(weights, 1 / weights.sum(), out=shares)
+    np.subtract(y, y[0], out=scores)  # exact zeros if y is constant, and no loss to an offset
+    offset = inner(shares, scores)
     scores -= offset
     scores *= shares
     return Linear(y[0] + offset, scores, shares, design)

@@ -6,7 +6,8 @@ from itertools import zip_longest
 import numpy as np
 
 from rootn.arrays import Floats
-from rootn.inference.totals import stratified_dof, stratum_variances, welch_dof
+from rootn.inference.totals import inner, stratified_dof, stratum_variances, welch_dof
+from rootn.kernels.blocks import row_blocks
 from rootn.problems.mean.design import Design, Stage
 
 ROUNDING = 1e-24  # a variance this small, relative to the scores' squares, is zero
@@ -76,16 +77,21 @@ def _dof(shares: Floats, leverages: Floats, stage: Stage, factors: Floats) -> fl
 
     Taking them as independent gives too many degrees of freedom when clusters differ in size.
     """
-    spreads, strata = stage.unseen_part(shares) ** 2, stage.strata
+    sds, strata = stage.unseen_part(shares), stage.strata
     if stage.count > PLENTY_OF_FREEDOM:
-        terms = spreads if strata.count == 1 else spreads * factors[strata.codes]
-        if squares := terms @ terms:
-            rough = terms.sum() ** 2 / squares * (1 - strata.count / stage.count)
+        total = squares = 0.0
+        for block in row_blocks(stage.count, 16):  # spares a copy of every unit
+            terms = sds[block] ** 2
+            if strata.count > 1:
+                terms *= factors[strata.codes[block]]
+            total, squares = total + terms.sum(), squares + inner(terms, terms)
+        if squares:
+            rough = total**2 / squares * (1 - strata.count / stage.count)
             if rough > PLENTY_OF_FREEDOM:
                 return float(rough)
     if leverages.max() > DOMINANT:
         return 1.0
-    return stratified_dof(spreads, leverages, strata, factors, stage.drawn)
+    return stratified_dof(sds**2, leverages, strata, factors, stage.drawn)
 
 
 def size_error(scores: Floats, weights: Floats, design: Design) -> tuple[float, float]:
