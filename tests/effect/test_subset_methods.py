@@ -76,7 +76,7 @@ def test_posteriors_are_the_exact_mixtures(small, adjusted):
     m, slab = N - 1, 0.5
     g = slab * m
     if adjusted:
-        method = rootn.BayesAdjusted(idle=2, slab=slab, draws=20_000)
+        method = rootn.BayesAdjusted(idle=2, uneven=False, slab=slab, draws=20_000)
         prior = size_priors.generous(m, P, (m - 1) / 2, 2) + np.arange(P + 1) * np.log1p(g)
     else:
         method = rootn.Bayes(expected_size=2, slab=slab, draws=20_000)
@@ -137,6 +137,14 @@ def test_law_ritov_is_the_exact_average(small, monkeypatch, limit, tolerance):
 
 def draw(world, seed=0):
     return world(np.random.default_rng(seed)).arrays
+
+
+def test_the_adjusted_posterior_widens_to_the_sandwich_under_uneven_noise():
+    y, d, w = draw(SparseConfounders(5000, 10, effect=0.0))
+    y = y * np.abs(d)
+    sandwich = rootn.effect(y, d, w, method="ols").stderr
+    assert rootn.effect(y, d, w, method="bayes-adjusted").stderr == pytest.approx(sandwich, rel=0.1)
+    assert rootn.effect(y, d, w, method=rootn.BayesAdjusted(uneven=False)).stderr < 0.75 * sandwich
 
 
 def test_weighting_is_equivariant():

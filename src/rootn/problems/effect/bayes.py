@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from rootn.arrays import Floats, Ints
 from rootn.data import options
 from rootn.inference import size_priors
 from rootn.inference.averaging import EXPECTED_SIZE
@@ -41,12 +42,18 @@ class Posterior(Method[EffectData]):
     def weight(self, joint: Joint) -> SubsetWeight:
         """The posterior on sets."""
 
+    def unevenness(self, data: EffectData, firm: Ints, rng: np.random.Generator) -> Floats | float:
+        """Draws of the factor by which uneven noise multiplies the effect's variance."""
+        return 1.0
+
     def fit(self, data: EffectData, request: Request) -> Estimate:
         joint = Joint.of(data)
         weight = self.weight(joint)
-        draws = Sampler(weight, request.rng, self.chains).draw(self.draws)
+        sampler = Sampler(weight, request.rng, self.chains)
+        draws = sampler.draw(self.draws)
         joint.refuse_explained_treatment(draws)
         centres, spreads = joint.slopes(draws, weight.floor)
+        spreads *= self.unevenness(data, sampler.firm_sets[-1], request.rng)
         dof = joint.freedom - 1
         effects = centres + np.sqrt(spreads / dof) * request.rng.standard_t(dof, centres.shape)
         return posterior_estimate(effects, request.level, joint.facts(draws))

@@ -3,12 +3,22 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+from scipy.special import expit
+
+from rootn.arrays import Floats, Ints
 from rootn.data import options
 from rootn.inference import size_priors
 from rootn.kernels.subsets import SubsetWeight
 from rootn.problems.effect.bayes import Posterior
+from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.evidence import idle_controls
 from rootn.problems.effect.joint import Joint
+from rootn.problems.effect.regress import least_squares
+
+# A posterior has no margin but its own spread, so it needs more idle controls than `weighting`.
+GENEROSITY = 3.0
+UNEVEN_SD = 0.7  # of the log factor, where the noise is uneven
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,12 +30,14 @@ class BayesAdjusted(Posterior):
 
     Attributes:
         idle: About how many useless controls the prior lets in; by default it grows with the rows.
+        uneven: Whether the noise's spread may depend on the treatment.
         slab: The prior variance of a control's standardised coefficient, over the noise variance.
         draws: Draws in each chain.
         chains: Chains.
     """
 
     idle: float | None = None
+    uneven: bool = True
     slab: float = 1e4
 
     name: ClassVar[str] = "bayes-adjusted"
@@ -37,7 +49,21 @@ class BayesAdjusted(Posterior):
 
     def weight(self, joint: Joint) -> SubsetWeight:
         power = (joint.freedom - 1) / 2
-        idle = self.idle or idle_controls(joint.freedom)
+        idle = self.idle or GENEROSITY * idle_controls(joint.freedom)
         prior = size_priors.generous(joint.freedom, len(joint.columns), power, idle)
         floor = 1 / (self.slab * joint.freedom)
         return joint.weight(prior, first_power=1.0, determinant_power=power, floor=floor)
+
+    def unevenness(self, data: EffectData, firm: Ints, rng: np.random.Generator) -> Floats | float:
+        """The log factor is 0 or normal, at even odds, and the residuals measure it with error."""
+        if not self.uneven:
+            return 1.0
+        fit = least_squares(data, firm)
+        in_d, in_y = (r**2 / np.mean(r**2) for r in (fit.d_residual, fit.y_residual))
+        seen = np.log(max(np.mean(in_d * in_y), 1e-3))
+        noise = max(in_d.var() * in_y.var() / data.nobs, 1e-12)
+        kept = UNEVEN_SD**2 / (UNEVEN_SD**2 + noise)
+        chance = expit((np.log1p(-kept) + kept * seen**2 / noise) / 2)
+        shape = self.chains, self.draws
+        slab = rng.normal(kept * seen, np.sqrt(kept * noise), shape)
+        return np.exp(slab * (rng.random(shape) < chance))
