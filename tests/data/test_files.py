@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rootn import InputError
-from rootn.data.files import DataFile
+from rootn.data.files import DataFile, parquet
 from rootn.data.output import whole_file, write_table
 from rootn.data.roles import gather
 
@@ -181,3 +181,29 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     write_table(frame, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == [",'@name,x", "'+cmd,'=1+1,-1.5"]
     assert frame.iloc[0, 0] == "=1+1"
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.arange(20) % 3 == 0,
+        pd.array([None, *(np.arange(19) % 3 == 0)], "boolean"),
+        np.arange(20, dtype=np.int8) % 5,
+        2**60 + np.arange(20) % 5 * 2**10,
+    ],
+    ids=["boolean", "boolean with a gap", "small integer", "huge integer"],
+)
+def test_no_type_of_control_forces_a_second_copy(column, tmp_path, monkeypatch):
+    loaded, to_frame = [], parquet.to_frame
+    monkeypatch.setattr(parquet, "to_frame", lambda *a: loaded.append(to_frame(*a)) or loaded[0])
+    frame = FRAME.assign(odd=column, last=np.sin(np.arange(20)))
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    values = read(path).matrices["controls"].values
+    np.testing.assert_array_equal(values, frame[["größe", "odd", "last"]].dropna().astype(float))
+    assert np.shares_memory(values, loaded[0][0].iloc[:, 2].to_numpy())
+
+
+def test_booleans_stay_booleans_as_labels(tmp_path):
+    FRAME.assign(old=FRAME.union == 1).to_parquet(path := tmp_path / "data.parquet")
+    rows = gather(path, numbers={"y": "wage"}, labels={"by": "old"}, rest="controls")
+    assert list(map(str, rows.labels["by"].levels)) == ["False", "True"]

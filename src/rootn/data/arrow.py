@@ -7,14 +7,19 @@ import pandas as pd
 import pyarrow as pa
 
 from rootn.data.limits import require_memory
+from rootn.data.views import without_copies
 
 CELLS_AT_ONCE = 2**22
 
 
 def to_frame(
-    rows: int, width: int, read: Callable[[list[int]], Sequence[pa.ChunkedArray]]
+    rows: int, numeric: Sequence[bool], read: Callable[[list[int]], Sequence[pa.ChunkedArray]]
 ) -> tuple[pd.DataFrame, list[int]]:
-    """A frame, numbers first, and each column's place in it. `read` fetches a few at a time."""
+    """A frame, numbers first, and each column's place in it. `read` fetches a few at a time.
+
+    `numeric` says of each column whether it is wanted only as numbers, never as labels.
+    """
+    width = len(numeric)
     require_memory(8 * rows * width, f"A table of {rows:,} rows and {width:,} columns")
     block = np.empty((width, rows))
     in_block: list[int] = []
@@ -23,20 +28,22 @@ def to_frame(
     for start in range(0, width, step):
         positions = list(range(start, min(start + step, width)))
         for position, column in zip(positions, read(positions), strict=True):
-            if _fill(block[len(in_block)], column):
+            if _fill(block[len(in_block)], column, numeric[position]):
                 in_block.append(position)
             else:
                 others[position] = _series(column)
     frame = pd.DataFrame(block[: len(in_block)].T, columns=in_block, copy=False)
     if others:
-        frame = pd.concat([frame, pd.DataFrame(others, copy=False)], axis=1)
+        with without_copies():
+            frame = pd.concat([frame, pd.DataFrame(others, copy=False)], axis=1)
     return frame, np.argsort([*in_block, *others]).tolist()
 
 
-def _fill(out: np.ndarray, column: pa.ChunkedArray) -> bool:
-    """Write the column into `out` if float64 holds it exactly."""
+def _fill(out: np.ndarray, column: pa.ChunkedArray, numeric: bool) -> bool:
+    """Write the column into `out` if it is wanted as numbers, or if float64 loses nothing of it."""
     kind = column.type
-    if pa.types.is_decimal(kind):
+    whole = pa.types.is_boolean(kind) or pa.types.is_integer(kind)
+    if pa.types.is_decimal(kind) or (numeric and whole):
         column = column.cast(pa.float64(), safe=False)
     elif pa.types.is_integer(kind):
         try:

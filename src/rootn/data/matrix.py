@@ -14,6 +14,7 @@ from rootn.data.cells import Place, Text
 from rootn.data.controls import Controls, numbered, require_matrix
 from rootn.data.labels import Coded, encode, from_text
 from rootn.data.table import as_table
+from rootn.data.views import without_copies
 from rootn.errors import InputError
 
 if TYPE_CHECKING:
@@ -151,7 +152,8 @@ def _side_by_side(frame: pd.DataFrame, sources: list[int | Floats]) -> Floats:
     positions: list[Any] = [sources[slot] for slot in slots]
     require_matrix(rows, width)
     if len(slots) == width > 0 and positions == list(range(positions[0], positions[0] + width)):
-        return _numbers(frame.iloc[:, positions[0] : positions[0] + width])
+        with without_copies():
+            return _numbers(frame.iloc[:, positions[0] : positions[0] + width])
     if len(slots) == width and rows * width <= CELLS_AT_ONCE:
         return _numbers(frame.iloc[:, positions])
     matrix = np.empty((rows, width), order="F")

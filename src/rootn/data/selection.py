@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from rootn.data.table import Table, as_table, is_frame
+from rootn.data.views import without_copies
 from rootn.errors import InputError
 
 if TYPE_CHECKING:
@@ -152,7 +153,9 @@ class Selection:
         choices = sorted(self.choices.values(), key=lambda choice: len(choice.positions))
         wanted = [*self._singles, *(at for choice in choices for at in choice.positions)]
         wanted = list(dict.fromkeys(wanted))
-        frame, places = self.table.load(wanted)
+        in_formula = (at for choice in choices if choice.formula for at in choice.positions)
+        numbers = set(wanted).difference(self._singles, in_formula)
+        frame, places = self.table.load(wanted, numbers)
         return frame, dict(zip(wanted, places, strict=True))
 
     @property
@@ -174,7 +177,8 @@ class Selection:
 
     def column(self, name: Any) -> pd.Series:
         (place,), (known,) = self.locate([self.table.position(name)])
-        return self.frame.iloc[:, place].rename(known)
+        with without_copies():
+            return self.frame.iloc[:, place].rename(known)
 
 
 def excluded(table: Table, exclude: Any) -> list[int]:

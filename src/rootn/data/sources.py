@@ -80,7 +80,8 @@ class Sources:
                 self._given |= {f"{name} (in {role})": one for name, one in value.items()}
             left_out = set(excluded(table, self._exclude if role == self._rest else None))
             positions = [at for at in range(len(table.names)) if at not in left_out]
-            made = matrix.from_frame(*table.load(positions), [table.names[at] for at in positions])
+            loaded = table.load(positions, numbers=set(positions))
+            made = matrix.from_frame(*loaded, [table.names[at] for at in positions])
         else:
             names = as_names(value)
             if names and isinstance(names[0], str) and len(names) != self.rows()[0]:

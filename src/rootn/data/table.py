@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +24,13 @@ class Table(ABC):
     borrowed = False
 
     @abstractmethod
-    def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
-        """A frame that holds these columns, and where each is in it."""
+    def load(
+        self, positions: list[int], numbers: Container[int] = ()
+    ) -> tuple[pd.DataFrame, list[int]]:
+        """A frame that holds these columns, and where each is in it.
+
+        Those in `numbers` never serve as labels, so booleans among them may come as 0 and 1.
+        """
 
     def key(self, name: str) -> str:
         """The form in which names are compared."""
@@ -85,7 +90,9 @@ class _Pandas(Table):
         self.frame = frame
         self.names = list(map(str, frame.columns.tolist()))
 
-    def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
+    def load(
+        self, positions: list[int], numbers: Container[int] = ()
+    ) -> tuple[pd.DataFrame, list[int]]:
         return self.frame, positions
 
 
@@ -96,12 +103,15 @@ class _Narwhals(Table):
         self.frame = frame
         self.names = frame.collect_schema().names()
 
-    def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
+    def load(
+        self, positions: list[int], numbers: Container[int] = ()
+    ) -> tuple[pd.DataFrame, list[int]]:
         from rootn.data.arrow import to_frame
 
         chosen = self.frame.select([self.names[at] for at in positions])
         table = (chosen.collect() if hasattr(chosen, "collect") else chosen).to_arrow()
-        return to_frame(table.num_rows, len(positions), lambda part: table.select(part).columns)
+        numeric = [at in numbers for at in positions]
+        return to_frame(table.num_rows, numeric, lambda part: table.select(part).columns)
 
 
 def is_frame(value: object) -> bool:

@@ -1,7 +1,7 @@
 """Parquet, read a few columns at a time so that the data are in memory once."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -26,13 +26,15 @@ class _Parquet(FileTable):
     def _open(self) -> pa.parquet.ParquetFile:
         return pa.parquet.ParquetFile(os.path.abspath(self.file.path))
 
-    def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
+    def load(
+        self, positions: list[int], numbers: Container[int] = ()
+    ) -> tuple[pd.DataFrame, list[int]]:
         with self.file.reading(), self._open() as source:
 
             def read(part: list[int]) -> list[pa.ChunkedArray]:
                 names = [self.names[positions[at]] for at in part]
                 return source.read(names).select(names).columns
 
-            loaded = to_frame(self.rows, len(positions), read)
+            loaded = to_frame(self.rows, [at in numbers for at in positions], read)
         pa.default_memory_pool().release_unused()
         return loaded

@@ -1,7 +1,7 @@
 """Stata's .dta files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 import pandas as pd
@@ -23,7 +23,9 @@ class _Stata(FileTable):
             self.names = list(reader.variable_labels())
             self.labelled = bool(reader.value_labels())
 
-    def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
+    def load(
+        self, positions: list[int], numbers: Container[int] = ()
+    ) -> tuple[pd.DataFrame, list[int]]:
         """A variable whose every value has a label is categorical, and keeps its numeric codes."""
         names = [self.names[at] for at in positions]
         with self.file.reading():

@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from functools import reduce
 
@@ -34,7 +34,9 @@ class TypedTable(FileTable):
     def read(self, places: list[int]) -> tuple[list[pa.ChunkedArray], Ints]:
         """The columns at these places in the file, and each row's line number."""
 
-    def load(self, positions: list[int]) -> tuple[pd.DataFrame, list[int]]:
+    def load(
+        self, positions: list[int], numbers: Container[int] = ()
+    ) -> tuple[pd.DataFrame, list[int]]:
         asked = len(positions)
         # The outer columns tell a blank row from missing values, and label a row of totals.
         positions = list(dict.fromkeys([*positions, 0, len(self.names) - 1]))
@@ -51,7 +53,9 @@ class TypedTable(FileTable):
         for at in texts:
             _refuse_totals(columns[at], Place(self.names[positions[at]], index))
         frame, places = to_frame(
-            len(index), len(columns), lambda part: [columns[at] for at in part]
+            len(index),
+            [at in numbers for at in positions],
+            lambda part: [columns[at] for at in part],
         )
         frame.index = index
         return frame, places[:asked]
