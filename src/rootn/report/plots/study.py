@@ -22,8 +22,11 @@ def draw(result: Study, ax: Axes) -> None:
         marks += ax.plot([s.coverage for s in scores], rows, marker, color=colour, markersize=5)
     label_rows(ax, result.worlds if several else result.procedures)
     if several:
-        names = [literal(name) for name in result.procedures]
-        ax.legend(marks, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        # Named afterwards: matplotlib 3.9 leaves out a label that starts with an underscore.
+        blanks = [""] * len(marks)
+        legend = ax.legend(marks, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        for text, name in zip(legend.get_texts(), result.procedures, strict=True):
+            text.set_text(literal(name))
     ax.axvline(result.level, color=GREY, linestyle="--", linewidth=1, zorder=0)
     ax.set_xlabel(f"coverage of {100 * result.level:g}% intervals, {result.reps:,} replicates")
     tidy(ax)
