@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 def plain(value: Any) -> Any:
     """`value` as lists, dicts and numbers that strict JSON accepts (non-finite become None)."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return np.where(np.isfinite(value), value, np.array(None)).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -33,15 +35,28 @@ def plain(value: Any) -> Any:
     return value
 
 
+def attributes(result: object, hidden: Collection[str] = ()) -> dict[str, Any]:
+    """A result's attributes, less the `hidden` ones, ready for JSON."""
+    return plain({name: value for name, value in vars(result).items() if name not in hidden})
+
+
+def worded(diagnostics: Mapping[str, Any]) -> dict[str, Any]:
+    """Diagnostics as a summary's facts."""
+    return {name.replace("_", " "): value for name, value in diagnostics.items()}
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Estimate(Displayed):
     """One number with its interval.
 
     Attributes:
-        estimate: The point estimate, or the posterior mean.
+        estimate: The point estimate, or the posterior mean. For a total whose population size is
+            estimated, the posterior median.
         stderr: Its standard error, or the posterior standard deviation.
         ci: The interval, as `(low, high)`.
         pvalue: Two-sided, against zero. For a posterior, twice the mass beyond zero.
+        may_be_zero: False where the target is known not to be zero. The summary then leaves out
+            `pvalue`, which says nothing.
         level: The interval's level.
         interval: `"confidence"` or `"credible"`.
         method: The method that ran.
@@ -57,6 +72,7 @@ class Estimate(Displayed):
     stderr: float
     ci: tuple[float, float]
     pvalue: float
+    may_be_zero: bool = True
     level: float
     interval: Literal["confidence", "credible"] = "confidence"
     method: str = ""
@@ -89,8 +105,7 @@ class Estimate(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the draws, keyed by attribute name and ready for JSON."""
-        hidden = ("draws", "source")
-        return plain({name: value for name, value in vars(self).items() if name not in hidden})
+        return attributes(self, hidden=("draws", "source"))
 
     def to_arviz(self) -> Any:
         """The posterior in ArviZ's format, with the variable named after the problem."""
@@ -104,15 +119,16 @@ class Estimate(Displayed):
 
     def summary(self) -> Summary:
         credible = self.interval == "credible"
+        test = "two-sided tail mass" if credible else "p-value"
         facts = {
             "estimate": self.estimate,
             "posterior sd" if credible else "standard error": self.stderr,
             f"{100 * self.level:g}% {self.interval} interval": self.ci,
-            "two-sided tail mass" if credible else "p-value": self.pvalue,
+            **({test: self.pvalue} if self.may_be_zero else {}),
             "method": self.method,
             "rows used": self.nobs,
+            **worded(self.diagnostics),
         }
-        facts |= {name.replace("_", " "): value for name, value in self.diagnostics.items()}
         return Summary(f"{self.problem}: {self.target}", facts, notes=self.notes)
 
 
@@ -159,6 +175,9 @@ class Estimates(Displayed):
         if all(row[""] == row["method"] for row in table):
             for row in table:
                 del row["method"]
+        for row, fit in zip(table, self, strict=True):
+            if not fit.may_be_zero:
+                del row["pvalue"]
         return Summary(self.title, table=table, notes=[*self._row_notes(), *self.notes])
 
     def _row_notes(self) -> Sequence[str]:

@@ -105,3 +105,13 @@ def test_the_command_equals_the_call_and_counts_missing_rows(tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert printed["ci"] == pytest.approx(rootn.density_integral(X, power=3, support=(-1, None)).ci)
     assert printed["diagnostics"]["rows_left_out"] == 1
+
+
+@pytest.mark.parametrize("weight", [None, lambda t: t > 2, lambda t: t - 2])
+def test_a_p_value_is_shown_only_if_the_integral_may_be_zero(weight):
+    signed = weight is not None and weight(0.0) < 0
+    fit = rootn.density_integral(X, weight=weight)
+    table = rootn.compare(fit, ["u-statistic", "bayes"])
+    shown = "p-value" in repr(fit), "tail mass" in repr(table["bayes"]), "pvalue" in repr(table)
+    assert shown == (signed,) * 3
+    assert all(0 <= row.pvalue <= 1 for row in table)

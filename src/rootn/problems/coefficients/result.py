@@ -12,7 +12,7 @@ from rootn.arrays import Floats, Ints
 from rootn.data import options
 from rootn.display import Displayed, Summary
 from rootn.inference.multiplicity import ADJUSTMENTS, adjusted
-from rootn.result import plain
+from rootn.result import attributes, worded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,7 +80,7 @@ class Coefficients(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """Every attribute, keyed by its name and ready for JSON."""
-        return plain(vars(self))
+        return attributes(self)
 
     def summary(self) -> Summary:
         columns = self._columns()
@@ -98,8 +98,8 @@ class Coefficients(Displayed):
             "p-values adjusted by": self.adjust,
             f"found at {cut} family-wise error": self.significant("holm"),
             f"found at {cut} false discoveries": self.significant("fdr"),
+            **worded(self.diagnostics),
         }
-        facts |= {name.replace("_", " "): value for name, value in self.diagnostics.items()}
         title = f"coefficients: {self.target}, {100 * self.level:g}% intervals"
         if len(table) < len(self.names):
             title += f", the {len(table)} smallest p-values"

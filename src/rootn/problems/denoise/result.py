@@ -11,7 +11,7 @@ import numpy as np
 from rootn.arrays import Floats
 from rootn.display import Displayed, Summary
 from rootn.problems.method import Source
-from rootn.result import plain
+from rootn.result import attributes, worded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,17 +68,15 @@ class Denoised(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, keyed by attribute name and ready for JSON."""
-        hidden = (*COLUMNS, "index", "source")
-        facts = plain({name: value for name, value in vars(self).items() if name not in hidden})
-        return facts | {name: _listed(getattr(self, name)) for name in COLUMNS}
+        return attributes(self, hidden=("index", "source"))
 
     def summary(self) -> Summary:
         facts = {
             "method": self.method,
             "rows used": self.nobs,
             "intervals": f"{100 * self.level:g}% {self.interval}",
+            **worded(self.diagnostics),
         }
-        facts |= {name.replace("_", " "): value for name, value in self.diagnostics.items()}
         size = np.nan_to_num(np.abs(self.mean), nan=-1.0)
         shown = min(ROWS_SHOWN, self.nobs)
         largest = np.argpartition(-size, shown - 1)[:shown]
@@ -90,10 +88,3 @@ class Denoised(Displayed):
         ]
         cut = (f"These are the {shown} largest of {self.nobs:,} values.",) * (shown < self.nobs)
         return Summary(f"{self.problem}: {self.target}", facts, table, (*cut, *self.notes))
-
-
-def _listed(values: Floats) -> list[float | None]:
-    listed = values.tolist()
-    for row in np.flatnonzero(np.isnan(values)):
-        listed[row] = None
-    return listed

@@ -50,6 +50,7 @@ class Integrator(Method[DensityData]):
             estimate=estimate,
             stderr=unit * fit.stderr,
             ci=ci,
+            may_be_zero=bool(np.min(data.weights) < 0 < np.max(data.weights)),
             draws=None if fit.draws is None else unit * fit.draws,
             diagnostics=facts | dict(fit.diagnostics),
         )
