@@ -168,3 +168,33 @@ def test_commands_give_the_librarys_answers(frame, tmp_path, capsys):
         expected = getattr(rootn, name)("y", data=frame, totals=known, **design)
         assert (printed["problem"], printed["method"]) == (name, "augmented")
         assert printed["ci"] == pytest.approx(expected.ci)
+
+
+@pytest.mark.parametrize(("role", "value"), [("probs", 0.1), ("weights", 2.5), ("weights", 2)])
+def test_one_number_serves_for_every_row(frame, role, value):
+    frame.loc[0, "c"] = np.nan
+    for design in ({}, {"cluster": "c"}):
+        fit = rootn.total("y", data=frame, **design, **{role: value})
+        assert fit.ci == rootn.total("y", data=frame, **design, **{role: np.full(120, value)}).ci
+
+
+@pytest.mark.parametrize("options", [{"probs": 1.5}, {"weights": 0.0}, {"weights": np.nan}])
+def test_one_impossible_weight_is_refused(frame, options):
+    with pytest.raises(rootn.InputError, match=f"{next(iter(options))} (is 1.5|must be a finite)"):
+        rootn.mean(frame.y, **options)
+
+
+def test_a_whole_number_that_labels_a_column_names_it(frame):
+    numbered = frame.set_axis(range(6), axis=1)
+    assert rootn.mean(0, data=numbered, weights=2).ci == rootn.mean(frame.y, weights=frame.w).ci
+
+
+def test_domains_are_titled_by_their_column_if_it_has_a_name(frame):
+    assert "y by g," in rootn.mean(frame.y, by=frame.g).title
+    assert "y by group," in rootn.mean(frame.y, by=frame.g.to_numpy()).title
+
+
+def test_command_takes_one_probability(frame, tmp_path, capsys):
+    frame.to_csv(path := tmp_path / "sample.csv", index=False)
+    commands.run(["total", str(path), "--outcome", "y", "--probs", "0.1", "--json"])
+    assert json.loads(capsys.readouterr().out)["estimate"] == pytest.approx(10 * frame.y.sum())

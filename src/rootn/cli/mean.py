@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import rootn
-from rootn.cli.options import Columns, Errors, Level, Rng
+from rootn.cli.options import Columns, Errors, Level, Rng, number_or_name
 from rootn.data.files import DataFile
 from rootn.errors import InputError
 from rootn.result import Estimate, Estimates
@@ -36,7 +36,8 @@ def survey_command(name: str) -> Callable[..., Estimate | Estimates]:
         Args:
             outcome: The outcome's column: numbers, 0/1 or yes/no.
             weights: The column of sampling weights. Alone, it means sampling with replacement.
-            probs: The column of sampling probabilities. Alone, it means Poisson sampling.
+            probs: The column of sampling probabilities, or one number for all rows. Alone, it
+                means Poisson sampling.
             strata: The column of strata, or one for each stage.
             cluster: The column of clusters, or one for each stage.
             fpc: For each stage, a column or a number: the stratum's units in the population,
@@ -54,10 +55,10 @@ def survey_command(name: str) -> Callable[..., Estimate | Estimates]:
             outcome,
             data=data,
             weights=weights,
-            probs=probs,
+            probs=number_or_name(probs),
             strata=strata,
             cluster=cluster,
-            fpc=[_number_or_name(word) for word in fpc] if fpc else None,
+            fpc=[number_or_name(word) for word in fpc] if fpc else None,
             where=where,
             by=by,
             population=population,
@@ -72,13 +73,6 @@ def survey_command(name: str) -> Callable[..., Estimate | Estimates]:
     return command
 
 
-def _number_or_name(word: str) -> float | str:
-    try:
-        return float(word)
-    except ValueError:
-        return word
-
-
 def _known_totals(words: list[str]) -> dict[str, Any]:
     totals: dict[str, Any] = {}
     for word in words:
@@ -89,7 +83,7 @@ def _known_totals(words: list[str]) -> dict[str, Any]:
             raise InputError(
                 f"Give each total once, as column=number or column:label=number, not {word!r}."
             )
-        place[key] = _number_or_name(written)
+        place[key] = number_or_name(written)
     return totals
 
 

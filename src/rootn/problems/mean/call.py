@@ -34,7 +34,8 @@ def mean(
 ) -> Estimate | Estimates:
     """Estimate a population's mean, or a proportion, from a sample with unequal probabilities.
 
-    Each of the arguments from `y` to `by` is a column's name in `data`, or an array.
+    Each of the arguments from `y` to `by` is a column's name in `data`, or an array. For
+    `weights`, `probs` and `fpc`, a single number serves for every row.
 
     Args:
         y: The outcome. If it is 0 or 1, the interval stays inside [0, 1]. Rows where it is
@@ -47,7 +48,7 @@ def mean(
         strata: The groups that were sampled separately, or a list with one entry a stage.
         cluster: The groups that were drawn whole, or a list with one entry a stage.
         fpc: The number of units in each row's stratum in the population, or the fraction of them
-            drawn; or a list with one entry a stage. A single number serves for every row.
+            drawn; or a list with one entry a stage.
         where: A mask or a 0/1 column that selects a domain. Use it instead of dropping rows,
             since the variance needs the whole design.
         by: A column of labels, or a list of them, with a domain for each label.
@@ -130,5 +131,6 @@ def _solve(
     if not rows:
         raise InputError(next(iter(refused), f"No row has a label in {survey.by.name}."))
     notes = [f"Left out {listing(labels)}: {why}" for why, labels in refused.items()]
-    title = f"{problem.name}: {survey.whole.target} by {survey.by.name}, {100 * level:g}% intervals"
+    by = "group" if set(survey.by.name.split(", ")) == {"by"} else survey.by.name  # unnamed arrays
+    title = f"{problem.name}: {survey.whole.target} by {by}, {100 * level:g}% intervals"
     return Estimates(title=title, rows=rows, notes=tuple(notes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -14,7 +14,7 @@ from rootn.data import options
 from rootn.data.labels import Labels
 from rootn.data.missing import Gaps
 from rootn.data.roles import Rows, gather
-from rootn.data.selection import label_columns
+from rootn.data.selection import is_name, label_columns
 from rootn.errors import InputError
 from rootn.problems.mean.data import MeanData
 from rootn.problems.mean.design import Design
@@ -85,14 +85,17 @@ def read_survey(
         raise InputError("Give weights or probs, not both.")
     stages = _fpc_stages(fpc)
     columns = {role: one for role, one in stages.items() if not isinstance(one, Real)}
+    equal = _equal_weights(data, numbers)
     rows = gather(
         data,
-        numbers=numbers | columns | known.number_roles,
+        numbers=numbers | dict.fromkeys(equal) | columns | known.number_roles,
         labels=labels | known.label_roles,
         separate=("strata", "cluster"),
         optional_missing=("y", "where", "by"),
         weights="weights",
     )
+    filled = {role: np.full(rows.count, value) for role, value in equal.items()}
+    rows = replace(rows, numbers=rows.numbers | filled)
     notes = list(rows.notes)
     corrections = [_correction(rows, role, value) for role, value in stages.items()]
     design, weights = _design_and_weights(rows, corrections, notes)
@@ -120,6 +123,19 @@ def read_survey(
         calibration=calibration,
     )
     return Survey(whole, not missing, where, by)
+
+
+def _equal_weights(data: Any, numbers: dict[str, Any]) -> dict[str, float]:
+    """The weight or the probability, if it is one number for every row and labels no column."""
+    labelled = data if isinstance(data, Mapping) or hasattr(data, "iloc") else ()
+    equal = {
+        role: options.number(role, value, above=SMALLEST)
+        for role in ("weights", "probs")
+        if isinstance(value := numbers[role], Real) and not (is_name(value) and value in labelled)
+    }
+    if equal.get("probs", 1) > 1:
+        raise InputError(f"probs is {equal['probs']:g}, but probabilities must lie in (0, 1].")
+    return equal
 
 
 def _fpc_stages(fpc: Any) -> dict[str, Any]:
