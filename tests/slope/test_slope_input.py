@@ -116,3 +116,14 @@ def test_command_equals_the_call(frame, tmp_path, capsys):
     run(["slope", str(path), *roles, "--json"])
     expected = rootn.slope("y", "x", "g", ["w", "kind"], data=frame)
     assert json.loads(capsys.readouterr().out)["ci"] == pytest.approx(expected.ci)
+
+
+@pytest.mark.parametrize(
+    ("extra", "named"),
+    [([], ""), (["copy"], "copy."), (["twin"], "twin."), (["b", "mix"], "b, mix.")],
+)
+def test_dropped_controls_are_named(frame, extra, named):
+    frame = frame.assign(copy=3 * frame.w, twin=frame.kind, b=frame.kind == "b")
+    frame["mix"] = frame.w - frame.b + frame.level
+    fit = rootn.slope("y", "x", "g", ["w", "kind", *extra], data=frame)
+    assert "".join(note.rpartition(": ")[2] for note in fit.notes) == named

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rootn.arrays import Floats
+from rootn.arrays import Bools, Floats
 from rootn.data.controls import Controls
 from rootn.data.limits import require_memory
 from rootn.errors import InputError, listing
@@ -20,6 +20,7 @@ from rootn.problems.slope.sizes import SizeClasses
 ROUNDING = 1e-20  # the share of a sum of squares that subtracting group means can leave behind
 MOST_DUMMY_CELLS = 2**20
 LEVELS_ALWAYS_EXPANDED = 8
+RIDGE = 1e-10  # lets a singular Gram matrix be factored in the order given
 COPIES = 4  # of the controls, at the peak
 
 
@@ -106,14 +107,15 @@ class Design:
                 "its slope cannot be told apart from theirs."
             )
         length = float(np.linalg.norm(x))
-        constants = means - (deviations @ basis.T) @ basis_means
+        coordinates = deviations @ basis.T
+        constants = means - coordinates @ basis_means
         constants *= units / np.where(totals > 0, totals, 1)[:, None]
         return Regressors(
             np.vstack([basis, x / length]),
             np.vstack([basis_means, (x_means - fit @ basis_means) / length]),
             length,
             constants,
-            _idle_controls(controls, lengths, totals, len(basis)),
+            _idle_controls(controls, lengths, totals, coordinates),
         )
 
     @cached_property
@@ -163,9 +165,9 @@ class Design:
 
 
 def _idle_controls(
-    controls: Controls, lengths: Floats, totals: Floats, rank: int
+    controls: Controls, lengths: Floats, totals: Floats, coordinates: Floats
 ) -> tuple[str, ...]:
-    """Notes on the controls that add nothing within groups. Idle categories go unmentioned."""
+    """Notes on the controls that add nothing within groups. Idle levels go unmentioned."""
     count, names = len(controls.names), np.array(controls.names)
     constant, absorbed = totals[:count] == 0, (lengths[:count] == 0) & (totals[:count] > 0)
     notes = []
@@ -176,8 +178,25 @@ def _idle_controls(
             "Constant within groups, and so of use only in comparing groups: "
             f"{listing(names[absorbed].tolist())}."
         )
-    if (repeats := np.count_nonzero(lengths) - len(controls.categoricals) - rank) > 0:
+    if repeats := _repeats(controls, lengths > 0, coordinates):
         notes.append(
-            f"Dropped within groups, as duplicates or combinations of other controls: {repeats}."
+            "Dropped within groups, as duplicates or combinations of other controls: "
+            f"{listing(repeats)}."
         )
     return tuple(notes)
+
+
+def _repeats(controls: Controls, varying: Bools, coordinates: Floats) -> list[str]:
+    """The controls that those before them span, counting the categoricals first."""
+    spare = np.count_nonzero(varying) - coordinates.shape[1]
+    if spare <= 0:
+        return []
+    count = len(controls.names)
+    order = np.roll(np.arange(len(varying)), -count)
+    order = order[varying[order]]
+    gram = coordinates[order] @ coordinates[order].T + RIDGE * np.eye(len(order))
+    needed = order[np.argsort(np.linalg.cholesky(gram).diagonal())[spare:]]
+    widths = [1] * count + [one.count for one in controls.categoricals]
+    owner = np.repeat(np.arange(len(widths)), widths)
+    names = controls.columns
+    return [names[at] for at in np.setdiff1d(owner[order], owner[needed])]
