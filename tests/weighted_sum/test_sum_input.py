@@ -71,3 +71,17 @@ def test_command_keeps_a_term_that_was_never_observed(tmp_path, capsys):
     expected = rootn.weighted_sum([0.5, np.nan, -1], 0.5, [1, 2, 1], [2, 0.25, 1])
     assert printed["ci"] == pytest.approx(expected.ci)
     assert printed["diagnostics"]["worst_case_bias"] >= 0.5
+
+
+def test_a_missing_value_gets_a_note():
+    assert not rootn.weighted_sum([1, 2, 3], 1, bounds=5).notes
+    (note,) = rootn.weighted_sum([1, np.nan, 3], 1, bounds=5).notes
+    assert "missing in 1 of 3 rows" in note
+    assert "never observed" in note
+
+
+def test_a_range_is_not_a_bound():
+    with pytest.raises(rootn.InputError, match="A bound is one number c"):
+        rootn.weighted_sum([1, 2, 3], 1, bounds=(-5, 5))
+    two_terms = rootn.weighted_sum([1, 2], 1, bounds=(5, 5))
+    assert two_terms.ci == pytest.approx(rootn.weighted_sum([1, 2], 1, bounds=5).ci)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from rootn.arrays import Floats, Seed
+from rootn.arrays import Bools, Floats, Seed
 from rootn.data import options
 from rootn.data.roles import Rows, gather
 from rootn.errors import InputError
@@ -52,12 +52,23 @@ def weighted_sum(
     chosen = WEIGHTED_SUM.method(method)
     if x is None or stderr is None:
         raise InputError("weighted_sum needs both x and stderr.")
+    _refuse_range(data, x, bounds)
     given = {"stderr": stderr, "weights": 1.0 if weights is None else weights, "bounds": bounds}
     constants = {role: value for role, value in given.items() if isinstance(value, Real)}
     columns = {"x": x} | {role: value for role, value in given.items() if role not in constants}
     # Leaving a row out would change the target, so none is.
     rows = gather(data, numbers=columns, optional_missing=columns)
     return WEIGHTED_SUM.solve(_checked(rows, constants), chosen, level, rng=rng)
+
+
+def _refuse_range(data: Any, x: Any, bounds: Any) -> None:
+    """Two bounds are a `(low, high)` range, unless there are two terms."""
+    pair = isinstance(bounds, list | tuple) and len(bounds) == 2
+    if pair and gather(data, numbers={"x": x}, optional_missing=("x",)).count != 2:
+        raise InputError(
+            "A bound is one number c, for a value between -c and c, not a (low, high) pair. "
+            "For a range that is not centred on 0, subtract its midpoint from x."
+        )
 
 
 def _checked(rows: Rows, constants: dict[str, Any]) -> SumData:
@@ -85,10 +96,19 @@ def _checked(rows: Rows, constants: dict[str, Any]) -> SumData:
     return SumData(
         target=rows.names["x"],
         facts={"terms_never_observed": int(unseen.sum())} if unseen.any() else {},
-        notes=rows.notes + _beyond_bounds(x, terms),
+        notes=rows.notes + _never_observed(rows.names["x"], unseen) + _beyond_bounds(x, terms),
         x=x,
         terms=terms,
     )
+
+
+def _never_observed(name: str, unseen: Bools) -> tuple[str, ...]:
+    count = np.count_nonzero(unseen)
+    note = (
+        f"{name} is missing in {count:,} of {len(unseen):,} rows. Such a term counts as never "
+        "observed: it stays in the sum, and may lie anywhere within its bound."
+    )
+    return (note,) if count else ()
 
 
 def _beyond_bounds(x: Floats, terms: Terms) -> tuple[str, ...]:
