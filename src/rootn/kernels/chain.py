@@ -46,7 +46,8 @@ class Proposal:
     """What to offer the chains. Any choice gives the right draws, and a good one mixes fast."""
 
     def __init__(self, look: Look, order: Ints, pairs: Ints) -> None:
-        chances, turnover = look.columns / look.count, look.turnover / look.count
+        chances: Floats = look.columns / look.count
+        turnover = look.turnover / look.count
         # A column that is seldom offered is as seldom let go, so the unlikely ones get extra.
         roots = np.sqrt(chances + 1e-3 / len(chances))
         everyone = (SPREAD * turnover + 0.1) * roots / roots.sum()
@@ -102,8 +103,17 @@ class Chain:
         coefficients, fits = np.zeros(sets.shape), np.empty((records, FIT_NUMBERS))
         self.size = walk(
             *weight.arguments,
-            *(moves.log_chances, moves.offers, moves.pairs, uniforms),
-            *(self.table, self.slots, self.size, self.work, sets, coefficients, fits),
+            moves.log_chances,
+            moves.offers,
+            moves.pairs,
+            uniforms,
+            self.table,
+            self.slots,
+            self.size,
+            self.work,
+            sets,
+            coefficients,
+            fits,
         )
         width = int(fits[:, -1].max())
         return Draws(sets[None, :, :width], coefficients[None, :, :width], fits[None])

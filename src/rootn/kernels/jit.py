@@ -9,13 +9,14 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Lets sums vectorise, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compiled(function: Function) -> Function:
-        settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+        settings = _ALWAYS | options
         try:
             return cast(Function, numba.njit(cache=True, **settings)(function))
         except RuntimeError:  # no folder is writable, so compile in each process

@@ -78,6 +78,7 @@ def _partners(rows: Floats, is_gram: bool) -> Ints:
 
     def band(side: int, top: int) -> None:
         for left in range(top, p, TILE):
+            tile: Floats
             if is_gram:
                 tile = rows[top : top + TILE, left : left + TILE].astype(np.float32)
             else:

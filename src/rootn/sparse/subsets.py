@@ -19,7 +19,7 @@ MOST_DRAWS = 100_000
 
 def _response(data: Standardised) -> Response:
     columns = Columns.of(data.matrix)
-    return Response(columns, data.matrix @ data.y, data.y @ data.y, len(data.y) - 1)
+    return Response(columns, data.matrix @ data.y, float(data.y @ data.y), len(data.y) - 1)
 
 
 class BestSubset(SparseRegressor):

@@ -57,7 +57,7 @@ def _confounded(data: EffectData, usual: Ints, affordable: bool) -> bool:
     further, left = every.rank - some.rank, design.n - every.rank
 
     def predict(before: Floats, after: Floats) -> bool:
-        ratio = max(before @ before / (after @ after) - 1, 0)
+        ratio = max(float(before @ before / (after @ after)) - 1, 0)
         return bool(fdtrc(further, left, ratio * left / further) < DENSE_PVALUE)
 
     if not further or not predict(some.d_residual, every.d_residual):

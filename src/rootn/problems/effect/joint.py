@@ -93,5 +93,5 @@ def response_of(data: EffectData, values: Floats) -> Response:
     design = data.design
     cross = design.products(values[None])[0]
     return Response(
-        Candidates.of(design).columns, cross, values @ values, design.n - design.base_rank
+        Candidates.of(design).columns, cross, float(values @ values), design.n - design.base_rank
     )

@@ -117,5 +117,5 @@ class Averaged:
             fit = regress(data, np.array(members, np.int64), errors)
             noise = fit.y_residual @ fit.y_residual / (data.nobs - fit.rank)
             terms.append((fit.variance * (fit.d_residual @ fit.d_residual) / noise, 1 / fit.dof))
-        ratio, doubt = np.average(terms, axis=0, weights=list(counts.values()))
+        ratio, doubt = np.average(np.array(terms), axis=0, weights=list(counts.values()))
         return ratio * self.variances.mean(), 1 / doubt
