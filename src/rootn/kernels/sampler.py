@@ -20,7 +20,7 @@ WARM_UP_RECORDS, RECORDS_PER_ROUND = 12, 256
 WARM_UP_ROUNDS = range(3, 41)
 # A chain this many of its own deviations below the best in log weight is stuck.
 STUCK = 4.0
-LEAST_RECORDS, MILD_INFLATION = 64, 4.0
+RECORDS_PER_INFLATION, MOST_INFLATION = 16, 64
 # Chains that mix badly are given up after about a minute's work, but not before so many records.
 MOST_CALLS, LEAST_PATIENCE = 100, 1000
 SAMPLING = "Sampling sets of controls"
@@ -50,16 +50,16 @@ class Sampler:
             return self._learn_and_run(records, report)
 
     def draw_until(
-        self, shortfall: Callable[[Draws], float], refit: SubsetWeight, most_records: int
+        self, shortfall: Callable[[Draws], float], refit: SubsetWeight, records: tuple[int, int]
     ) -> Draws:
         """Draw until `shortfall`, the factor by which the draws are too few, is at most 1.
 
-        The sets come back with the fits that `refit` gives them.
+        `records` gives the fewest and the most. The sets come back with the fits that `refit` gives them.
         """
         # Collinear columns combine in rare ways that a short run would neither see nor miss.
         inflation = max(chain.inflation() for chain in self.chains)
-        least = int(LEAST_RECORDS * np.clip(inflation / MILD_INFLATION, 1, 16))
-        have, wanted = 0, float(LEAST_RECORDS)
+        least = RECORDS_PER_INFLATION * min(inflation, MOST_INFLATION)
+        have, wanted = 0, float(records[0])
         parts: list[Draws] = []
         with progress.task(SAMPLING, 1) as report:
 
@@ -75,7 +75,7 @@ class Sampler:
                 size = int(draws.sizes.mean())
                 per_call = self.weight.columns.batch(size, size)
                 wanted = max(have * shortfall(draws), min(least, per_call))
-                wanted = min(wanted, most_records, max(MOST_CALLS * per_call, LEAST_PATIENCE))
+                wanted = min(wanted, records[1], max(MOST_CALLS * per_call, LEAST_PATIENCE))
                 if wanted <= have:
                     return draws
 

@@ -12,15 +12,17 @@ from rootn.arrays import Floats, Ints
 from rootn.data import options
 from rootn.inference import size_priors
 from rootn.inference.averaging import EXPECTED_SIZE
+from rootn.inference.chains import monte_carlo_error
 from rootn.inference.posterior import posterior_estimate
 from rootn.kernels.sampler import CHAINS, Sampler
-from rootn.kernels.subsets import SubsetWeight
+from rootn.kernels.subsets import Draws, SubsetWeight
 from rootn.problems.effect.data import EffectData
 from rootn.problems.effect.joint import Joint
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
 
 MOST_DRAWS, MOST_CHAINS = 100_000, 64
+USUAL_DRAWS, EFFECTIVE_DRAWS = (500, 20_000), 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,21 +30,24 @@ class Posterior(Method[EffectData]):
     """Samples sets with everything else integrated out, then the effect given each set."""
 
     slab: float
-    draws: int = 500
+    draws: int | None = None
     chains: int = CHAINS
 
     honours: ClassVar[frozenset[str]] = frozenset({"keep", "absorb"})
 
     def __post_init__(self) -> None:
         options.number("slab", self.slab, above=0)
-        options.count("draws", self.draws, 10, MOST_DRAWS)
+        if self.draws is not None:
+            options.count("draws", self.draws, 10, MOST_DRAWS)
         options.count("chains", self.chains, 1, MOST_CHAINS)
 
     @abstractmethod
     def weight(self, joint: Joint) -> SubsetWeight:
         """The posterior on sets."""
 
-    def unevenness(self, data: EffectData, firm: Ints, rng: np.random.Generator) -> Floats | float:
+    def unevenness(
+        self, data: EffectData, firm: Ints, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> Floats | float:
         """Draws of the factor by which uneven noise multiplies the effect's variance."""
         return 1.0
 
@@ -50,10 +55,20 @@ class Posterior(Method[EffectData]):
         joint = Joint.of(data)
         weight = self.weight(joint)
         sampler = Sampler(weight, request.rng, self.chains)
-        draws = sampler.draw(self.draws)
+
+        def shortfall(draws: Draws) -> float:
+            centres, spreads = joint.slopes(draws, weight.floor)
+            variance = centres.var() + spreads.mean() / joint.freedom
+            return EFFECTIVE_DRAWS * monte_carlo_error(centres) ** 2 / variance
+
+        draws = (
+            sampler.draw(self.draws)
+            if self.draws
+            else sampler.draw_until(shortfall, weight, USUAL_DRAWS)
+        )
         joint.refuse_explained_treatment(draws)
         centres, spreads = joint.slopes(draws, weight.floor)
-        spreads *= self.unevenness(data, sampler.firm_sets[-1], request.rng)
+        spreads *= self.unevenness(data, sampler.firm_sets[-1], spreads.shape, request.rng)
         dof = joint.freedom - 1
         effects = centres + np.sqrt(spreads / dof) * request.rng.standard_t(dof, centres.shape)
         return posterior_estimate(effects, request.level, joint.facts(draws))
@@ -66,7 +81,7 @@ class Bayes(Posterior):
     Attributes:
         expected_size: How many controls the prior expects to matter; the rate is learnt.
         slab: The prior variance of a control's standardised coefficient, over the noise variance.
-        draws: Draws in each chain.
+        draws: Draws in each chain; by default 500, or more if the chains mix slowly.
         chains: Chains.
     """
 

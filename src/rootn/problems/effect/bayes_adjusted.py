@@ -32,7 +32,7 @@ class BayesAdjusted(Posterior):
         idle: About how many useless controls the prior lets in; by default it grows with the rows.
         uneven: Whether the noise's spread may depend on the treatment.
         slab: The prior variance of a control's standardised coefficient, over the noise variance.
-        draws: Draws in each chain.
+        draws: Draws in each chain; by default 500, or more if the chains mix slowly.
         chains: Chains.
     """
 
@@ -54,7 +54,9 @@ class BayesAdjusted(Posterior):
         floor = 1 / (self.slab * joint.freedom)
         return joint.weight(prior, first_power=1.0, determinant_power=power, floor=floor)
 
-    def unevenness(self, data: EffectData, firm: Ints, rng: np.random.Generator) -> Floats | float:
+    def unevenness(
+        self, data: EffectData, firm: Ints, shape: tuple[int, ...], rng: np.random.Generator
+    ) -> Floats | float:
         """The log factor is 0 or normal, at even odds, and the residuals measure it with error."""
         if not self.uneven:
             return 1.0
@@ -64,6 +66,5 @@ class BayesAdjusted(Posterior):
         noise = max(in_d.var() * in_y.var() / data.nobs, 1e-12)
         kept = UNEVEN_SD**2 / (UNEVEN_SD**2 + noise)
         chance = expit((np.log1p(-kept) + kept * seen**2 / noise) / 2)
-        shape = self.chains, self.draws
         slab = rng.normal(kept * seen, np.sqrt(kept * noise), shape)
         return np.exp(slab * (rng.random(shape) < chance))

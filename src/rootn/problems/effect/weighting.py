@@ -26,7 +26,7 @@ from rootn.result import Estimate
 BETWEEN_SETS = 1.4
 MONTE_CARLO_SHARE = 0.05  # of the standard error
 WORST_MONTE_CARLO_SHARE = 0.1
-MOST_RECORDS = 100_000
+RECORDS = 64, 100_000  # the fewest and the most
 # Chains that need more records than this wander between unlike sets, and understate their error.
 SLOW_RECORDS = 8000
 LEAST_SANDWICHES, MOST_SANDWICHES, RECORDS_PER_SANDWICH = 4, 64, 64
@@ -72,7 +72,7 @@ class Averaged:
         draws = sampler.draw_until(
             lambda draws: summarise(draws).shortfall(),
             on_rows,
-            MOST_RECORDS,
+            RECORDS,
         )
         return summarise(draws)
 
