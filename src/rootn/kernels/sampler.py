@@ -54,7 +54,7 @@ class Sampler:
     ) -> Draws:
         """Draw until `shortfall`, the factor by which the draws are too few, is at most 1.
 
-        `records` gives the fewest and the most. The sets come back with the fits that `refit` gives them.
+        `records` gives the fewest and the most. The sets come back as `refit` fits them.
         """
         # Collinear columns combine in rare ways that a short run would neither see nor miss.
         inflation = max(chain.inflation() for chain in self.chains)
