@@ -100,4 +100,4 @@ def stability():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(small, wide, tall, bayes, memory, stability)
+    main(memory, small, wide, tall, bayes, stability)  # a child inherits its parent's peak memory
