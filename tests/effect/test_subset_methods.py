@@ -169,6 +169,12 @@ def test_many_strong_confounders_all_get_in():
     assert abs(fit.estimate - 1) < 3 * fit.stderr < 0.35
 
 
+def test_bayes_finds_the_mode_in_which_strong_confounders_are_all_in():
+    for seed in range(5):
+        fit = rootn.effect(*draw(SparseConfounders(300, 500, strength=0.9), seed), method="bayes")
+        assert abs(fit.estimate - 1) < 0.25
+
+
 def test_few_rows_and_many_controls_do_not_fit_noise():
     fit = rootn.effect(*draw(SparseConfounders(50, 5000, confounders=0)))
     assert fit.diagnostics["mean_set_size"] < 10

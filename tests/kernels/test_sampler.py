@@ -17,6 +17,7 @@ SHAPES = {
     "determinant": {"determinant_power": N / 2},
     "slab": {"first_power": 0.5 - N / 2, "determinant_power": N / 2, "floor": 0.05},
     "exponential": {"first_rate": 0.25},
+    "block": {"first_rate": 0.1, "block": np.array([0, 1, 2, 4])},
 }
 
 

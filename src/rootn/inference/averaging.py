@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from rootn.arrays import Floats
+from rootn.arrays import Floats, Ints
 from rootn.inference import size_priors
 from rootn.kernels.chain import Chain, Moves
 from rootn.kernels.sampler import Sampler
@@ -47,6 +47,12 @@ class Response:
         draws = Sampler(replace(self.spike_and_slab(), floor=1e-12), rng).draw(PILOT_RECORDS)
         noise = np.mean(draws.residual_products()[0] / (self.freedom - draws.sizes))
         return max(float(noise), 1e-12 * (self.total or 1.0) / self.freedom), draws.sizes.mean()
+
+    def plain_predictors(self, rng: np.random.Generator) -> Ints:
+        """The columns that surely matter."""
+        sampler = Sampler(self.spike_and_slab(), rng)
+        sampler.draw(PILOT_RECORDS)
+        return max(sampler.firm_sets, key=len)
 
     def of_size(self, size: int, **shape: Any) -> SubsetWeight:
         return self.weight(size_priors.exactly(size), fixed_size=True, **shape)

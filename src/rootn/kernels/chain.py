@@ -86,7 +86,7 @@ class Chain:
         self.rng = rng
         self.table = empty_table(room)
         self.table[:RESPONSES, :RESPONSES] = weight.totals
-        self.work = np.zeros((2, len(self.table)))
+        self.work = np.zeros((3, len(self.table)))
         self.slots = np.zeros(room, np.int64)
         self.size = 0
 
@@ -98,7 +98,8 @@ class Chain:
 
     def run(self, weight: SubsetWeight, moves: Moves) -> Draws:
         records, steps = moves.offers.shape
-        uniforms = self.rng.random((records, steps + moves.pairs.shape[1]))
+        flips = moves.pairs.shape[1] + bool(len(weight.block))
+        uniforms = self.rng.random((records, steps + flips))
         sets = np.full((records, weight.most_members), -1, np.int32)
         coefficients, fits = np.zeros(sets.shape), np.empty((records, FIT_NUMBERS))
         self.size = walk(
@@ -106,6 +107,7 @@ class Chain:
             moves.log_chances,
             moves.offers,
             moves.pairs,
+            weight.block,
             uniforms,
             self.table,
             self.slots,

@@ -42,6 +42,8 @@ class Sampler:
             # An order set by the data keeps the draws from depending on the order of the columns.
             self.order = np.argsort(weight.cross**2 @ (1 / weight.totals.diagonal()))
             self.looks = [self.chains[0].look(weight)]
+            for chain in self.chains[1::2] if len(weight.block) else ():
+                chain.move_to(weight.block)
             self._warm_up()
 
     def draw(self, records: int) -> Draws:

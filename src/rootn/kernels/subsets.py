@@ -75,6 +75,8 @@ class SubsetWeight:
     first_rate: float = 0.0
     floor: float = 1e-12
     fixed_size: bool = False  # whether the prior allows only the largest size
+    # Columns that may help only all together. Chains flip them as one, and half start with them.
+    block: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     @property
     def most_members(self) -> int:

@@ -65,6 +65,7 @@ def walk(
     log_proposal: Floats,
     offers: Ints,
     pairs: Ints,
+    block: Ints,
     uniforms: Floats,
     table: Floats,
     members: Ints,
@@ -74,7 +75,7 @@ def walk(
     coefficients: Floats,
     fits: Floats,
 ) -> int:
-    """Take a row of `offers` (-1 offers nothing) and a row of `pairs` for each record.
+    """Take a row of `offers` (-1 offers nothing) and of `pairs` for each record, then `block`.
 
     Records the members, the first response's coefficients, and in `fits` the three residual
     cross-products, the log weight and the size. Returns the final size.
@@ -82,14 +83,14 @@ def walk(
     steps, flips = offers.shape[1], pairs.shape[1]
     for record in range(len(offers)):
         stale = record % RECORDS_PER_REBUILD == 0
-        for step in range(steps + flips):
+        for step in range(uniforms.shape[1]):
             if stale:
                 size = rebuild(rows, is_gram, cross, totals, table, members, size, work)
                 stale = False
             uniform = uniforms[record, step]
             if step >= steps:
-                pair = pairs[record, step - steps]
-                size = _flip_pair(
+                group = pairs[record, step - steps] if step < steps + flips else block
+                size = _flip(
                     rows,
                     is_gram,
                     cross,
@@ -98,7 +99,7 @@ def walk(
                     table,
                     members,
                     size,
-                    pair,
+                    group,
                     uniform,
                     work,
                 )
@@ -174,7 +175,7 @@ def _record(
 
 
 @inner_kernel
-def _flip_pair(
+def _flip(
     rows: Rows,
     is_gram: bool,
     cross: Floats,
@@ -183,27 +184,33 @@ def _flip_pair(
     table: Floats,
     members: Ints,
     size: int,
-    pair: Ints,
+    group: Ints,
     uniform: float,
     work: Floats,
 ) -> int:
-    """A Metropolis step that flips two columns at once; a refusal flips them back."""
+    """A Metropolis step that flips a group of columns at once; a refusal flips them back.
+
+    Adding comes before dropping, so a move and its reverse pass through the same set.
+    """
     needed = score_now(shape, table) + size_prior[size] + math.log(max(uniform, TINY))
-    first, second = pair[0], pair[1]
-    if _find(members, size, first) >= 0:  # add before dropping, so a move and its reverse agree
-        first, second = second, first
-    for turn in range(4):
-        if turn == 2 and score_now(shape, table) + size_prior[size] > needed:
+    was_in = work[2]
+    for g in range(len(group)):
+        was_in[g] = _find(members, size, group[g]) >= 0
+    for undoing in range(2):
+        possible = True
+        for g in range(len(group)):
+            j = group[g]
+            if possible and was_in[g] == undoing and _find(members, size, j) < 0:
+                room = size < len(members)
+                possible = room and add(rows, is_gram, cross, table, members, size, j, work)
+                size += possible
+        if not (possible or undoing):
+            continue
+        for g in range(len(group)):
+            position = _find(members, size, group[g])
+            if was_in[g] != undoing and position >= 0:
+                drop(table, members, size, position, work)
+                size -= 1
+        if score_now(shape, table) + size_prior[size] > needed:
             break
-        j = first if turn == 0 or turn == 3 else second
-        position = _find(members, size, j)
-        if position >= 0:
-            drop(table, members, size, position, work)
-            size -= 1
-        elif add(rows, is_gram, cross, table, members, size, j, work):
-            size += 1
-        elif turn == 0:
-            break
-        else:  # the second column is in the span, so only the first is flipped back
-            needed = math.inf
     return size

@@ -11,7 +11,7 @@ import numpy as np
 from rootn.arrays import Floats, Ints
 from rootn.data import options
 from rootn.inference import size_priors
-from rootn.inference.averaging import EXPECTED_SIZE
+from rootn.inference.averaging import EXPECTED_SIZE, Response
 from rootn.inference.chains import monte_carlo_error
 from rootn.inference.posterior import posterior_estimate
 from rootn.kernels.sampler import CHAINS, Sampler
@@ -42,7 +42,7 @@ class Posterior(Method[EffectData]):
         options.count("chains", self.chains, 1, MOST_CHAINS)
 
     @abstractmethod
-    def weight(self, joint: Joint) -> SubsetWeight:
+    def weight(self, joint: Joint, rng: np.random.Generator) -> SubsetWeight:
         """The posterior on sets."""
 
     def unevenness(
@@ -53,7 +53,7 @@ class Posterior(Method[EffectData]):
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         joint = Joint.of(data)
-        weight = self.weight(joint)
+        weight = self.weight(joint, request.rng)
         sampler = Sampler(weight, request.rng, self.chains)
 
         def shortfall(draws: Draws) -> float:
@@ -94,12 +94,17 @@ class Bayes(Posterior):
         super().__post_init__()
         options.number("expected_size", self.expected_size, above=0)
 
-    def weight(self, joint: Joint) -> SubsetWeight:
+    def weight(self, joint: Joint, rng: np.random.Generator) -> SubsetWeight:
         g, power = self.slab * joint.freedom, (joint.freedom - 1) / 2
         prior = size_priors.beta_binomial(joint.freedom, len(joint.columns), self.expected_size)
+        # While one of them is left out the treatment stands in for all, so none enters alone.
+        drivers = Response(joint.columns, joint.cross[:, 0], 1.0, joint.freedom).plain_predictors(
+            rng
+        )
         return joint.weight(
             size_priors.with_slab(prior, g),
             first_power=0.5 - power,
             determinant_power=power,
             floor=1 / g,
+            block=drivers,
         )

@@ -47,7 +47,7 @@ class BayesAdjusted(Posterior):
         if self.idle is not None:
             options.number("idle", self.idle, above=0)
 
-    def weight(self, joint: Joint) -> SubsetWeight:
+    def weight(self, joint: Joint, rng: np.random.Generator) -> SubsetWeight:
         power = (joint.freedom - 1) / 2
         idle = self.idle or GENEROSITY * idle_controls(joint.freedom)
         prior = size_priors.generous(joint.freedom, len(joint.columns), power, idle)
