@@ -77,7 +77,10 @@ def add(
     j: int,
     work: Floats,
 ) -> bool:
-    """Make column `j` member number `size`, unless it lies in the members' span."""
+    """Make column `j` member number `size`, unless it lies in the members' span.
+
+    In that case `work[1]` is left holding its coefficients on them, after the two responses.
+    """
     overlap, vector = work[0], work[1]
     _overlaps(rows, is_gram, members, size, j, overlap)
     used = RESPONSES + size

@@ -16,6 +16,7 @@ FIT_NUMBERS = 5
 RECORDS_PER_REBUILD = 32
 # Dropping a member this collinear leaves rounding error worth clearing at once.
 RISKY_INFLATION = 1e4
+LEAST_LEANING = 0.01  # of the largest coefficient in a linear dependence
 
 
 @inner_kernel
@@ -48,8 +49,39 @@ def _hand_back(
         if weights[m] - top > -36:
             total += math.exp(weights[m] - top)
         weights[m] = total
+    return _pick(weights, size, uniform)
+
+
+@inner_kernel
+def _swap_in_span(
+    members: Ints, size: int, j: int, log_proposal: Floats, uniform: float, work: Floats
+) -> bool:
+    """Whether a column in the set's span replaces a member that it leans on, by the same rule.
+
+    The span stays the same, but another basis for it may hold a member that is not needed.
+    """
+    weights, leanings = work[0], work[1, RESPONSES:]
+    least = 1.0
+    for m in range(size):
+        least = max(least, abs(leanings[m]))
+    least *= LEAST_LEANING
+    if least > 1:
+        return False
+    total = 0.0
+    for m in range(size):
+        if abs(leanings[m]) > least:
+            total += math.exp(log_proposal[members[m]])
+        weights[m] = total
+    weights[size] = total + math.exp(log_proposal[j])
+    spare = _pick(weights, size, uniform)
+    members[spare] = j
+    return spare < size
+
+
+@inner_kernel
+def _pick(cumulative: Floats, last: int, uniform: float) -> int:
     position = 0
-    while position < size and weights[position] <= uniform * total:
+    while position < last and cumulative[position] <= uniform * cumulative[last]:
         position += 1
     return position
 
@@ -82,42 +114,33 @@ def walk(
     """
     steps, flips = offers.shape[1], pairs.shape[1]
     for record in range(len(offers)):
-        stale = record % RECORDS_PER_REBUILD == 0
-        for step in range(uniforms.shape[1]):
+        if record % RECORDS_PER_REBUILD == 0:
+            size = rebuild(rows, is_gram, cross, totals, table, members, size, work)
+        for step in range(steps):
+            j, uniform = offers[record, step], uniforms[record, step]
+            if _find(members, size, j) >= 0:
+                continue
+            if j < 0 or add(rows, is_gram, cross, table, members, size, j, work):
+                size += j >= 0
+                spare = _hand_back(
+                    shape, size_prior, table, members, size, log_proposal, uniform, work[0]
+                )
+                stale = (
+                    spare < size and -table[RESPONSES + spare, RESPONSES + spare] > RISKY_INFLATION
+                )
+                if spare < size:
+                    drop(table, members, size, spare, work)
+                    size -= 1
+            else:
+                stale = _swap_in_span(members, size, j, log_proposal, uniform, work)
             if stale:
                 size = rebuild(rows, is_gram, cross, totals, table, members, size, work)
-                stale = False
+        for step in range(steps, uniforms.shape[1]):
+            group = pairs[record, step - steps] if step < steps + flips else block
             uniform = uniforms[record, step]
-            if step >= steps:
-                group = pairs[record, step - steps] if step < steps + flips else block
-                size = _flip(
-                    rows,
-                    is_gram,
-                    cross,
-                    shape,
-                    size_prior,
-                    table,
-                    members,
-                    size,
-                    group,
-                    uniform,
-                    work,
-                )
-                continue
-            j = offers[record, step]
-            if j >= 0:
-                if _find(members, size, j) >= 0:
-                    continue
-                if not add(rows, is_gram, cross, table, members, size, j, work):
-                    continue
-                size += 1
-            spare = _hand_back(
-                shape, size_prior, table, members, size, log_proposal, uniform, work[0]
+            size = _flip(
+                rows, is_gram, cross, shape, size_prior, table, members, size, group, uniform, work
             )
-            if spare < size:
-                stale = -table[RESPONSES + spare, RESPONSES + spare] > RISKY_INFLATION
-                drop(table, members, size, spare, work)
-                size -= 1
         _record(
             shape,
             size_prior,
