@@ -100,7 +100,6 @@ WORLDS = {
     "60x1200": linear(normal(60, 1200), [0.8] * 3),
     "100x2000": linear(normal(100, 2000), [0.6] * 4),
     "200x100": linear(normal(200, 100), [0.2] * 10),
-    "200x150-dense": linear(normal(200, 150), [0.08] * 150),
     "200x100-dense": linear(normal(200, 100), [0.1] * 100),
     "200x4000": linear(normal(200, 4000), [0.35] * 5),
     "500x1000-weak": linear(normal(500, 1000), [0.1] * 5),
@@ -126,6 +125,7 @@ WORLDS = {
 HARD = {
     "60x1200-faint": linear(normal(60, 1200), [0.5] * 3),
     "200x4000-faint": linear(normal(200, 4000), [0.22] * 5),
+    "200x150-dense": linear(normal(200, 150), [0.08] * 150),
     "200x2000-dense": linear(normal(200, 2000), [0.016] * 2000),
 }
 
