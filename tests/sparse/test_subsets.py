@@ -82,6 +82,11 @@ def test_the_noise_is_estimated_with_more_columns_than_rows():
     assert ExponentialWeighting().fit(x, 7 * y).noise_ == pytest.approx(7, rel=0.2)
 
 
+def test_the_noise_is_not_fitted_away_with_few_rows():
+    noises = [ExponentialWeighting().fit(*sample(22, 200, seed)).noise_ for seed in range(10)]
+    assert min(noises) > 0.4
+
+
 @pytest.mark.parametrize("model", [BestSubset(), ExponentialWeighting(), SpikeSlab()], ids=repr)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_accepts_it(model):

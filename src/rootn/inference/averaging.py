@@ -10,12 +10,13 @@ from scipy.special import softmax
 
 from rootn.arrays import Floats, Ints
 from rootn.inference import size_priors
+from rootn.inference.chains import monte_carlo_error
 from rootn.kernels.chain import Chain, Moves
 from rootn.kernels.sampler import Sampler
 from rootn.kernels.subsets import Columns, Draws, SubsetWeight
 
 EXPECTED_SIZE = 5.0
-PILOT_RECORDS = 25
+PILOT_RECORDS, PILOT_PRECISION = 25, 0.015
 SEARCH_RECORDS = 250
 FREEZING = 1e12
 
@@ -44,9 +45,20 @@ class Response:
 
     def pilot(self, rng: np.random.Generator) -> tuple[float, float]:
         """Rough values of the noise variance and of the number of columns that matter."""
-        draws = Sampler(replace(self.spike_and_slab(), floor=1e-12), rng).draw(PILOT_RECORDS)
-        noise = np.mean(draws.residual_products()[0] / (self.freedom - draws.sizes))
-        return max(float(noise), 1e-12 * (self.total or 1.0) / self.freedom), draws.sizes.mean()
+        # With few rows, a prior not calibrated on noise would let the pilot fit all of it.
+        power = self.freedom / 2
+        prior = size_priors.generous(self.freedom, len(self.columns), power, idle=1.0)
+        weight = self.weight(prior, first_power=power)
+
+        def noises(draws: Draws) -> Floats:
+            left = np.maximum(draws.residual_products()[0], weight.floor * weight.totals[0, 0])
+            return left / (self.freedom - draws.sizes)
+
+        def shortfall(draws: Draws) -> float:
+            return (monte_carlo_error(np.log(noises(draws))) / PILOT_PRECISION) ** 2
+
+        draws = Sampler(weight, rng).draw_until(shortfall, weight, (PILOT_RECORDS, 20_000))
+        return float(noises(draws).mean()), float(draws.sizes.mean())
 
     def plain_predictors(self, rng: np.random.Generator) -> Ints:
         """The columns that surely matter."""
