@@ -124,6 +124,13 @@ def test_what_comes_long_after_the_first_lines(save):
         assert list(rows.matrices["controls"].categoricals[0].levels) == ["Bonn", "Köln"]
 
 
+def test_utf8_whose_only_accent_is_a_minus_sign(save):
+    rows = "".join(f"{1000 + 7 * i}.5,{i % 2},{'−' * (i % 2)}1.{i:03},north\n" for i in range(60))
+    assert (
+        read(save("wage,union,score,region\n" + rows)).matrices["controls"].values[1, 0] == -1.001
+    )
+
+
 def test_options_override_detection(save):
     path = save("wage;union\n1.234;1\n950;0\n")
     assert read(DataFile(path, decimal=",")).numbers["y"].tolist() == [1234, 950]

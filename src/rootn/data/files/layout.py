@@ -48,10 +48,11 @@ def _encoding(file: DataFile, opener: Any) -> str:
     while len(sample) > SAMPLE_BYTES / 2 and (sample[-1] > 127 or len(sample) % 2):
         sample = sample[:-1]  # end between characters
     known = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(sample, threshold=9, cp_isolation=known).best()
-    if best is None:
+    matches = charset_normalizer.from_bytes(sample, threshold=9, cp_isolation=known)
+    possible = [name for match in matches for name in match.could_be_from_charset]
+    if not possible:
         raise file.wrong_encoding()
-    return best.encoding
+    return min(possible, key=known.index)  # valid UTF-8 is no accident, however odd it reads
 
 
 def _rows(lines: list[str], separator: str) -> Any:
