@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import SHARED_DATA, in_r, main, seconds, side_by_side
+from harness import SHARED_DATA, in_r, main, row, seconds, side_by_side
 
 import rootn
 
@@ -70,6 +70,27 @@ def bayes():
     side_by_side(work, ours, {"BoomSpikeSlab, 1000 draws": peer})
 
 
+def others():
+    """The rest of what runs on the subset sampler."""
+    rng = np.random.default_rng(0)
+    for n, p in (200, 1000), (1000, 10_000), (100_000, 200):
+        y, d, w = simulated(n, p)
+        groups = rng.integers(0, n // 10, n)
+        options = [{"cluster": groups}, {"absorb": groups}, {"weights": rng.lognormal(0, 0.5, n)}]
+        calls = [partial(rootn.effect, y, d, w, method="weighting", **one) for one in options]
+        calls += [
+            partial(rootn.effect, y, d, w, method=m)
+            for m in ("law-ritov", "bayes", "bayes-adjusted")
+        ]
+        models = (
+            rootn.sparse.BestSubset(),
+            rootn.sparse.ExponentialWeighting(),
+            rootn.sparse.SpikeSlab(),
+        )
+        calls += [partial(model.fit, w, y) for model in models]
+        row(f"{n:,} x {p:,}", *(f"{seconds(call, repeats=1):.2g}" for call in calls))
+
+
 def memory():
     for n, p in (1000, 10_000), (100_000, 200), (1000, 100_000):
         script = (
@@ -100,4 +121,5 @@ def stability():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(memory, small, wide, tall, bayes, stability)  # a child inherits its parent's peak memory
+    # memory comes first, since a child inherits its parent's peak
+    main(memory, small, wide, tall, bayes, others, stability)
