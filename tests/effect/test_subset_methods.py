@@ -202,6 +202,14 @@ def test_auto_counts_clusters_when_whole_clusters_are_treated():
     assert abs(fit.estimate - 1) < 3 * fit.stderr < 1
 
 
+def test_the_scale_of_the_weights_does_not_matter_when_whole_clusters_are_treated():
+    y, d, w = draw(SparseConfounders(40, 100, confounders=2, strength=1.0))
+    cluster, rng = np.arange(40).repeat(3), np.random.default_rng(0)
+    data, weights = (y[cluster] + rng.standard_normal(120), d[cluster], w[cluster]), rng.random(120)
+    small, huge = (rootn.effect(*data, cluster=cluster, weights=k * weights) for k in (1, 1e24))
+    assert huge.ci == pytest.approx(small.ci)
+
+
 def test_clusters_of_copied_rows_add_no_evidence():
     y, d, w = draw(SparseConfounders(60, 200, confounders=2, strength=1.0))
     copies = np.arange(60).repeat(5)

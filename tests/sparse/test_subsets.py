@@ -65,6 +65,9 @@ def test_spike_slab_matches_the_exact_posterior():
     shares = softmax(prior + (39 - sizes) / 2 * np.log1p(g) - 39 / 2 * np.log1p(g * errors / total))
     model = SpikeSlab(expected_size=2, slab=2, draws=20_000).fit(x, y)
     assert model.inclusion_ == pytest.approx(shares @ (coefficients != 0), abs=0.015)
+    assert model.sizes_.mean() == pytest.approx(shares @ sizes, abs=0.03)
+    assert model.rhat_ < 1.01
+    assert model.effective_draws_ > 5000
     assert model.coef_ == pytest.approx(g / (1 + g) * shares @ coefficients, abs=0.006)
 
 

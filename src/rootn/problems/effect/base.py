@@ -31,6 +31,14 @@ class Base:
     def roots(self) -> Floats | None:
         return None if self.weights is None else np.sqrt(self.weights)
 
+    def unweighted(self, values: Floats) -> Floats:
+        """From rows times `roots` back to the user's rows."""
+        return values if self.roots is None else values / self.roots
+
+    def constant(self) -> Floats:
+        """The intercept's column."""
+        return np.ones(self.n) if self.roots is None else self.roots
+
     @property
     def factors(self) -> tuple[Groups, ...]:
         return self.absorbed.factors
@@ -40,8 +48,7 @@ class Base:
         """Orthonormal rows for all but the factors, which include the intercept if present."""
         if self.factors:
             return self.kept
-        ones = np.ones(self.n) if self.roots is None else self.roots
-        return np.vstack([ones / np.sqrt(self.n), self.kept])
+        return np.vstack([self.constant() / np.sqrt(self.n), self.kept])
 
     @cached_property
     def rank(self) -> int:

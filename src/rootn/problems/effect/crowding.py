@@ -16,10 +16,10 @@ def crowding(data: EffectData) -> float:
     """Controls a row; for a treatment given to whole clusters, their own controls a cluster."""
     design, cluster = data.design, data.design.cluster
     p = len(design.columns)
-    per_row = p / (design.n - design.base_rank)
+    per_row = p / design.freedom
     if cluster is None or p <= CHEAP * cluster.count or per_row >= 1:
         return per_row
-    roots = np.ones(design.n) if design.base.roots is None else design.base.roots
+    roots = design.base.constant()
     if correlation_within(cluster, data.projected[0] / roots) <= CLUSTER_LEVEL:
         return per_row
     # A control that is constant within clusters is orthogonal to anything that sums to 0 in each.

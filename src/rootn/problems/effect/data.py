@@ -15,6 +15,8 @@ from rootn.problems.effect.base import Projected
 from rootn.problems.effect.design import Design, many_levelled
 from rootn.problems.method import Checked
 
+EVERY_OPTION = frozenset({"keep", "absorb", "cluster", "weights", "classic"})
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class EffectData(Checked):

@@ -10,7 +10,7 @@ from rootn.inference import sandwich
 from rootn.inference.hat import Hat
 from rootn.inference.intervals import t_estimate
 from rootn.kernels.whiten import orthonormal
-from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.data import EVERY_OPTION, EffectData
 from rootn.problems.effect.tuned import tuned
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -27,7 +27,7 @@ class DebiasedLasso(Method[EffectData]):
     """
 
     name: ClassVar[str] = "debiased-lasso"
-    honours: ClassVar[frozenset[str]] = frozenset({"keep", "absorb", "cluster", "weights"})
+    honours: ClassVar[frozenset[str]] = EVERY_OPTION - {"classic"}
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         design, d = data.design, data.projected[0]
@@ -39,7 +39,7 @@ class DebiasedLasso(Method[EffectData]):
 
         selected = orthonormal(design.matrix[lassos.support(1)])
         direction = score - selected @ score @ selected
-        strength, rows = direction @ d, design.n - design.base_rank
+        strength, rows = direction @ d, design.freedom
         freedom = rows - len(selected)
         if abs(strength) <= NO_VARIATION * (d @ d) or freedom < 2:
             raise InputError(f"The controls leave no variation in the treatment {data.target!r}.")

@@ -102,6 +102,11 @@ class Design:
         """The context for a fit: a tall design spreads its blocks over the cores, not BLAS."""
         return own_threads() if self.tall and self.n > 8 * self.width else nullcontext()
 
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom that the base leaves."""
+        return self.n - self.base_rank
+
     def project(self, vectors: Floats) -> Floats:
         """A vector, or each row of a matrix, treated as the controls are but not rescaled."""
         columns = Controls.of(np.atleast_2d(np.asarray(vectors, float)).T)
@@ -153,7 +158,7 @@ class Design:
         size = min(len(self.matrix), self.n)
         require_memory(32 * size * (size + self.n), f"Least squares on {size:,} controls")
         if len(self.matrix) > self.n:
-            return HeldSpan.of(orthonormal(self.matrix, most=self.n - self.base_rank))
+            return HeldSpan.of(orthonormal(self.matrix, most=self.freedom))
         return HeldSpan.of(self.matrix)
 
     @property

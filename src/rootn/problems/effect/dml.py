@@ -11,7 +11,7 @@ from rootn.data import options
 from rootn.inference.intervals import t_estimate
 from rootn.kernels.lasso_tuning import condense, deal_folds, fold_lassos, refit
 from rootn.problems.effect import learners
-from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.data import EVERY_OPTION, EffectData
 from rootn.problems.effect.design import Design
 from rootn.problems.effect.regress import regress
 from rootn.problems.effect.tuned import tuned, unpenalised
@@ -41,9 +41,7 @@ class DML(Method[EffectData]):
     repeats: int | None = None
 
     name: ClassVar[str] = "dml"
-    honours: ClassVar[frozenset[str]] = frozenset(
-        {"keep", "absorb", "cluster", "weights", "classic"}
-    )
+    honours: ClassVar[frozenset[str]] = EVERY_OPTION
 
     def __post_init__(self) -> None:
         options.count("folds", self.folds, least=2, most=100)
@@ -91,10 +89,9 @@ def _residuals(
     rng: np.random.Generator,
 ) -> Floats:
     """d and y less their predictions from the other folds, in the user's units."""
-    residuals = np.empty((2, data.nobs))
+    residuals: Floats = np.empty((2, data.nobs))
     if penalties is not None:
-        roots = data.design.base.roots
-        residuals = _lasso_residuals(data, penalties, fold) / (1 if roots is None else roots)
+        residuals = data.design.base.unweighted(_lasso_residuals(data, penalties, fold))
     for residual, model, variable in zip(residuals, models, (data.d, data.y), strict=True):
         if model is not None:
             residual[:] = variable - learners.held_out(model, data, variable, fold, rng)

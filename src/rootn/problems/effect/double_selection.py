@@ -12,7 +12,7 @@ from rootn.kernels.blocks import row_blocks
 from rootn.kernels.groups import Groups
 from rootn.kernels.lasso import Lassos
 from rootn.kernels.lasso_tuning import condense, refit
-from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.data import EVERY_OPTION, EffectData
 from rootn.problems.effect.design import Design
 from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
@@ -28,9 +28,7 @@ class DoubleSelection(Method[EffectData]):
     """Least squares on the controls that a lasso selects for the treatment or for the outcome."""
 
     name: ClassVar[str] = "double-selection"
-    honours: ClassVar[frozenset[str]] = frozenset(
-        {"keep", "absorb", "cluster", "weights", "classic"}
-    )
+    honours: ClassVar[frozenset[str]] = EVERY_OPTION
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         design = data.design

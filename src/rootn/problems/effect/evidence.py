@@ -59,7 +59,7 @@ def _weight_for_noise(joint: Joint, residuals: Floats) -> SubsetWeight:
     design, p = joint.data.design, len(joint.columns)
     probes = joint.candidates.rows(design, np.unique(np.linspace(0, p - 1, PROBES).astype(int)))
     cluster = design.cluster
-    roots = np.ones(design.n) if design.weights is None else np.sqrt(design.weights)
+    roots = design.base.constant()
     whiten = Whitener.of(cluster, roots, joint.responses[0], noise) if cluster else None
     if whiten is None:
         freedom = joint.freedom / _design_effect(probes, noise, cluster)

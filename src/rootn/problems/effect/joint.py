@@ -37,7 +37,7 @@ class Joint:
     @classmethod
     def of(cls, data: EffectData, gaps: bool = False) -> Joint:
         design = data.design
-        freedom = design.n - design.base_rank
+        freedom = design.freedom
         if freedom < LEAST_FREEDOM:
             raise InputError(
                 f"{design.n} rows are too few: beside the {design.base_rank} terms that are "
@@ -92,6 +92,4 @@ def response_of(data: EffectData, values: Floats) -> Response:
     """One projected variable, to be regressed on the free controls."""
     design = data.design
     cross = design.products(values[None])[0]
-    return Response(
-        Candidates.of(design).columns, cross, float(values @ values), design.n - design.base_rank
-    )
+    return Response(Candidates.of(design).columns, cross, float(values @ values), design.freedom)

@@ -13,7 +13,7 @@ from rootn.inference.averaging import Response, exact_average
 from rootn.inference.intervals import t_estimate
 from rootn.inference.size_priors import possible_sizes
 from rootn.kernels.sampler import Sampler
-from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.data import EVERY_OPTION, EffectData
 from rootn.problems.effect.joint import response_of
 from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
@@ -39,9 +39,7 @@ class LawRitov(Method[EffectData]):
     alpha: float | None = None
 
     name: ClassVar[str] = "law-ritov"
-    honours: ClassVar[frozenset[str]] = frozenset(
-        {"keep", "absorb", "cluster", "weights", "classic"}
-    )
+    honours: ClassVar[frozenset[str]] = EVERY_OPTION
 
     def __post_init__(self) -> None:
         if self.size is not None:
@@ -62,8 +60,7 @@ class LawRitov(Method[EffectData]):
             else:
                 draws = Sampler(weight, request.rng).draw(RECORDS)
                 residual -= _fitted(data, draws.mean_coefficients(len(weight.columns)))
-        roots = data.design.base.roots
-        d, y = residuals if roots is None else residuals / roots
+        d, y = data.design.base.unweighted(residuals)
         fit = regress(replace(data, y=y, d=d), np.empty(0, np.int64), request.errors)
         variance = fit.variance * responses[0].freedom / (responses[0].freedom - size)
         facts = {"set_size": size, "sets": "enumerated" if exact else "sampled"}

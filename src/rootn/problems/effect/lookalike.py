@@ -109,8 +109,7 @@ class Fitted:
         return self._unweighted(size * left), size
 
     def _unweighted(self, projected: Floats) -> Floats:
-        roots = self.data.design.base.roots
-        return projected if roots is None else projected / roots
+        return self.data.design.base.unweighted(projected)
 
     def _plain_world(self) -> Lookalike:
         data, design = self.data, self.data.design

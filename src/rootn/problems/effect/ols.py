@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rootn.inference.intervals import t_estimate
-from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.data import EVERY_OPTION, EffectData
 from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -15,9 +15,7 @@ class OLS(Method[EffectData]):
     """Least squares on all the controls. It needs no sparsity, but more rows than controls."""
 
     name: ClassVar[str] = "ols"
-    honours: ClassVar[frozenset[str]] = frozenset(
-        {"keep", "absorb", "cluster", "weights", "classic"}
-    )
+    honours: ClassVar[frozenset[str]] = EVERY_OPTION
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         fit = regress(data, None, request.errors)

@@ -104,7 +104,7 @@ def _robust(design: Design, fit: Fit, square: float) -> sandwich.Variance:
     base, direction = design.base, fit.d_residual / np.sqrt(square)
 
     def residualise(vector: Floats) -> Floats:
-        projected = design.project(vector if base.roots is None else vector / base.roots)
+        projected = design.project(base.unweighted(vector))
         return fit.span.fit(projected[None])[1][0] - (direction @ vector) * direction
 
     basis = fit.span.with_rows(base.basis, direction[None])

@@ -75,7 +75,7 @@ def _check_base(data: EffectData) -> None:
 def _pursue(data: EffectData) -> None:
     """Seek a few controls that determine d or y, for as long as each round halves a residual."""
     design = data.design
-    most = min(MOST_PURSUED, (design.n - design.base_rank - 1) // 2, len(design.columns))
+    most = min(MOST_PURSUED, (design.freedom - 1) // 2, len(design.columns))
     if design.cluster:  # as many controls as clusters span anything that is constant within them
         most = min(most, max(design.cluster.count // 2, PURSUED_AT_ONCE))
     subset = np.arange(0)

@@ -77,7 +77,7 @@ def fit_equation(design: Design, response: Floats, given: Floats, start: Ints) -
     Selection goes forward from the controls in `start`, and then backward. The outcome starts
     from the treatment's controls, whose effects the treatment would otherwise stand in for.
     """
-    matrix, freedom = design.matrix, design.n - design.base_rank - len(given)
+    matrix, freedom = design.matrix, design.freedom - len(given)
     price = ndtri(ALPHA / (2 * max(len(matrix), 1))) ** 2
     basis, needed = extended(given, matrix[start])
     members = [*start[needed], *_worth_adding(design, response, basis, price)]
@@ -96,7 +96,7 @@ def fit_equation(design: Design, response: Floats, given: Floats, start: Ints) -
 
 def _worth_adding(design: Design, response: Floats, basis: Floats, price: float) -> list[int]:
     """The stretch of the forward path whose gains most exceed their price."""
-    freedom = design.n - design.base_rank - len(basis)
+    freedom = design.freedom - len(basis)
     residual = outside(basis, response)
     path, merits = [], [0.0]
     for row, added in islice(

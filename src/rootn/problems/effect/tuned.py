@@ -33,7 +33,7 @@ def unpenalised(variables: Floats) -> Floats:
 def tuned(data: EffectData, rng: np.random.Generator) -> Tuned:
     """Rows of one cluster predict each other too well, so clusters are left out whole."""
     design = data.design
-    rows = design.n - design.base_rank - 1
+    rows = design.freedom - 1
     cluster = design.cluster
     fold = None if cluster is None else deal_folds(cluster.codes, TUNING_FOLDS, rng)
     gram = design.gram if design.tall else None

@@ -14,7 +14,7 @@ from rootn.inference.intervals import t_estimate
 from rootn.kernels.sampler import Sampler
 from rootn.kernels.subsets import Draws
 from rootn.kernels.threads import own_threads
-from rootn.problems.effect.data import EffectData
+from rootn.problems.effect.data import EVERY_OPTION, EffectData
 from rootn.problems.effect.evidence import joint_weight
 from rootn.problems.effect.joint import Joint
 from rootn.problems.effect.regress import regress
@@ -37,9 +37,7 @@ class Weighting(Method[EffectData]):
     """Weighs each set by how well it explains the treatment and the outcome together."""
 
     name: ClassVar[str] = "weighting"
-    honours: ClassVar[frozenset[str]] = frozenset(
-        {"keep", "absorb", "cluster", "weights", "classic"}
-    )
+    honours: ClassVar[frozenset[str]] = EVERY_OPTION
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
         return Averaged.of(data, request.rng).estimate(request)
