@@ -193,6 +193,14 @@ def test_auto_names_the_method_that_ran(world, method):
     assert rootn.effect(*draw(world)).method == method
 
 
+def test_law_ritov_counts_clusters_when_whole_clusters_are_treated():
+    y, d, w = draw(SparseConfounders(40, 100, confounders=2, strength=1.0))
+    cluster = np.arange(40).repeat(5)
+    y = y[cluster] + np.random.default_rng(0).standard_normal(200)
+    fit = rootn.effect(y, d[cluster], w[cluster], cluster=cluster, method="law-ritov")
+    assert abs(fit.estimate - 1) < 3 * fit.stderr < 1
+
+
 def test_auto_counts_clusters_when_whole_clusters_are_treated():
     y, d, w = draw(SparseConfounders(50, 100, confounders=2, strength=1.0))
     cluster = np.arange(50).repeat(20)

@@ -12,6 +12,7 @@ from rootn.errors import InputError, listing
 from rootn.inference.averaging import Response
 from rootn.kernels.subsets import Columns, Draws, SubsetWeight
 from rootn.problems.effect.candidates import Candidates
+from rootn.problems.effect.crowding import CLUSTER_LEVEL, correlation_within
 from rootn.problems.effect.data import EffectData
 
 LEAST_FREEDOM = 4
@@ -88,8 +89,20 @@ class Joint:
         }
 
 
-def response_of(data: EffectData, values: Floats) -> Response:
-    """One projected variable, to be regressed on the free controls."""
-    design = data.design
-    cross = design.products(values[None])[0]
-    return Response(Candidates.of(design).columns, cross, float(values @ values), design.freedom)
+def responses_of(data: EffectData) -> list[Response]:
+    """The treatment and the outcome, each to be regressed on the free controls.
+
+    If whole clusters are treated, cluster-level controls could fit the treatment exactly. So the
+    freedom of both variables is then divided by their design effects (Kish).
+    """
+    design, cluster = data.design, data.design.cluster
+    effects = np.ones(2)
+    if cluster:
+        shared = [correlation_within(cluster, v) for v in design.base.unweighted(data.projected)]
+        if shared[0] > CLUSTER_LEVEL:
+            effects += np.maximum(shared, 0) * (design.n / cluster.count - 1)
+    columns = Candidates.of(design).columns
+    return [
+        Response(columns, design.products(v[None])[0], float(v @ v), max(int(freedom), 1))
+        for v, freedom in zip(data.projected, design.freedom / effects, strict=True)
+    ]

@@ -14,7 +14,7 @@ from rootn.inference.intervals import t_estimate
 from rootn.inference.size_priors import possible_sizes
 from rootn.kernels.sampler import Sampler
 from rootn.problems.effect.data import EVERY_OPTION, EffectData
-from rootn.problems.effect.joint import response_of
+from rootn.problems.effect.joint import responses_of
 from rootn.problems.effect.regress import regress
 from rootn.problems.method import Method, Request
 from rootn.result import Estimate
@@ -48,7 +48,7 @@ class LawRitov(Method[EffectData]):
             options.number("alpha", self.alpha, above=0)
 
     def fit(self, data: EffectData, request: Request) -> Estimate:
-        responses = [response_of(data, values) for values in data.projected]
+        responses = responses_of(data)
         noises, found = zip(*(response.pilot(request.rng) for response in responses), strict=True)
         size = self._size(responses[0], max(found))
         exact = math.comb(len(responses[0].columns), size) <= MOST_SETS_ENUMERATED
