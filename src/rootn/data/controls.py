@@ -74,9 +74,11 @@ class Controls:
 
     def dense_columns(self, columns: Ints) -> Floats:
         """`dense().T[columns]`, without expanding the rest."""
-        found = np.empty((len(columns), len(self.values)))
         start = self.values.shape[1]
-        found[columns < start] = self.values[:, columns[columns < start]].T
+        if (columns < start).all():
+            return np.ascontiguousarray(self.values.T[columns])
+        found = np.empty((len(columns), len(self.values)))
+        found[columns < start] = self.values.T[columns[columns < start]]
         for labels in self.categoricals:
             own = (start <= columns) & (columns < start + labels.count)
             found[own] = labels.codes == columns[own, None] - start

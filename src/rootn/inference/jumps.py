@@ -19,8 +19,8 @@ def jump(influence: Floats, residuals: Floats, cluster: Groups | None) -> float:
     found = _jump(influence, residuals)
     if cluster is None or cluster.count * 2 > len(residuals):
         return found
-    totals = cluster.sums(influence), cluster.sums(residuals)
-    return with_clusters(found, *totals, cluster.sizes, float(influence @ influence))
+    weights, noise = cluster.each(cluster.sums, [influence, residuals])
+    return with_clusters(found, weights, noise, cluster.sizes, float(influence @ influence))
 
 
 def with_clusters(
@@ -48,6 +48,7 @@ def from_shapes(influence: tuple[float, float], residuals: tuple[float, float], 
 
 def _shape(values: Floats) -> tuple[float, float]:
     """The length, and the sum of cubes at unit length."""
-    length = float(np.linalg.norm(values))
-    scaled = values * (1 / (length or 1))
-    return length, float(np.einsum("i,i,i", scaled, scaled, scaled))
+    length = float(values @ values) ** 0.5
+    if 1e-80 < length < 1e80:  # so the cubes fit a float, and no scaled copy is needed
+        return length, float(np.einsum("i,i,i", values, values, values)) / length**3
+    return length, _shape(values / length)[1] if 0 < length < np.inf else 0.0

@@ -7,6 +7,7 @@ from operator import iadd
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rootn import progress
 from rootn.arrays import Floats
@@ -16,6 +17,9 @@ Part = TypeVar("Part")
 
 BLOCK_CELLS = 2**19
 BLOCKS_AT_ONCE = 64
+
+# Freeing one large array teaches glibc to reuse the memory of smaller ones, not to map each afresh.
+np.empty(31 * 2**20, np.uint8)
 
 
 def row_blocks(n: int, width: int, least: int = 1) -> list[slice]:
@@ -44,25 +48,33 @@ def join_blocks(
     blocks: Sequence[slice],
     shape: tuple[int, ...],
     description: str,
+    dtype: DTypeLike = float,
 ) -> Floats:
     """The results, each of `shape` by its block's rows, side by side in C order."""
     if len(blocks) == 1:
         return np.ascontiguousarray(function(blocks[0]))
-    joined = np.empty((*shape, blocks[-1].stop))
+    joined = np.empty((*shape, blocks[-1].stop), dtype)
     # Each part is placed while it is still in the cache, so that they are never all held.
-    list(map_blocks(lambda rows: np.copyto(joined[..., rows], function(rows)), blocks, description))
+    each_block(lambda rows: np.copyto(joined[..., rows], function(rows)), blocks, description)
     return joined
 
 
-def reuse_memory() -> None:
-    """Freeing one large array teaches glibc to reuse the blocks' memory, not to map it afresh."""
-    np.empty(6 * BLOCK_CELLS)
+def inner_products(left: Floats, right: Floats, description: str) -> Floats:
+    """`left @ right.T`, on several cores where BLAS is held to one."""
+    blocks = row_blocks(left.shape[1], (len(left) + len(right)) // 2, least=4 * len(left))
+    return sum_blocks(lambda rows: left[:, rows] @ right[:, rows].T, blocks, description)
+
+
+def each_block(
+    function: Callable[[slice], object], blocks: Sequence[slice], description: str
+) -> None:
+    """For a function that writes its block's part of a result in place."""
+    list(map_blocks(function, blocks, description))
 
 
 def _rounds(
     function: Callable[[slice], Part], blocks: Sequence[slice], description: str
 ) -> Iterator[list[Part]]:
-    reuse_memory()
     with progress.task(description, len(blocks)) as report:
         for start in range(0, len(blocks), BLOCKS_AT_ONCE):
             yield map_threads(function, blocks[start : start + BLOCKS_AT_ONCE])

@@ -84,6 +84,14 @@ def square_root(gram: Floats) -> Floats:
     return root
 
 
+def scattered_inverse_root(gram: Floats, tolerance: float) -> Floats:
+    """T with T·gram·T' = I, and a column of zeros for each vector that the others span."""
+    inverse, kept, _ = inverse_root(gram, tolerance)
+    transform = np.zeros((len(kept), len(gram)))
+    transform[:, kept] = inverse
+    return transform
+
+
 def inverse_root(gram: Floats, tolerance: float) -> tuple[Floats, Ints, Ints]:
     """The inverse of the pivoted Cholesky factor, the vectors that it covers, and the rest."""
     if not len(gram) or gram.diagonal().max() <= tolerance:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from rootn.arrays import Floats, Ints
 from rootn.data.controls import Controls, require_matrix
 from rootn.data.limits import require_memory
 from rootn.inference.dependence import INDEPENDENT, Dependence
-from rootn.kernels.blocks import join_blocks
+from rootn.kernels.blocks import join_blocks, row_blocks
 from rootn.kernels.grouped.groups import Groups
 from rootn.kernels.threads import own_threads
 from rootn.linear.absorb import FixedEffects
@@ -57,18 +57,29 @@ class Design:
     weights: Floats | None = None
     terms: TermColumns | None = None  # further free controls, after the user's
     drawn_from: int = 0  # the rows of a table of which these are only a sample
+    linear: Design | None = field(default=None, init=False)  # the same without its terms
 
     @classmethod
     def of(cls, controls: Floats) -> Design:
         """The design of a finite n x p matrix."""
         return cls(Controls.of(np.asarray(controls, float)))
 
+    def with_terms(self, terms: TermColumns) -> Design:
+        design = replace(self, terms=terms)
+        vars(design).update(linear=None if self.terms else self, partialled=self.partialled)
+        return design
+
     def take(self, rows: Ints) -> Design:
         """The design of some of the rows, with the same columns."""
 
+        def by_column(values: Floats) -> Floats:
+            blocks = row_blocks(len(rows), 16 * values.shape[1], least=64)
+            shape = values.shape[1:]
+            return join_blocks(lambda some: values[rows[some]].T, blocks, shape, PREPARING).T
+
         def cut(controls: Controls) -> Controls:
             labels = (replace(one, codes=one.codes[rows]) for one in controls.categoricals)
-            return replace(controls, values=controls.values[rows], categoricals=tuple(labels))
+            return replace(controls, values=by_column(controls.values), categoricals=tuple(labels))
 
         return Design(
             cut(self.controls),
@@ -230,9 +241,16 @@ class Design:
         """All the expanded controls, before any is dropped or scaled."""
         return Residualised.of(self.expanded, self.partialled, self.terms)
 
+    @cached_property
+    def _products(self) -> Floats:
+        """Those of the source's columns. Beside a few terms, the controls' own are not redone."""
+        if self.linear and self.linear.tall and 2 * self.width < 3 * self.linear.width:
+            return self.source.gram(self.linear._products)
+        return self.source.gram()
+
     def _screen_gram(self) -> _Screen:
         require_memory(48 * self.width**2, f"Least squares on {self.width:,} controls")
-        gram = self.source.gram()
+        gram = self._products.copy()
         lengths = Lengths.of(self.source, gram.diagonal())
         gram /= np.outer(lengths.scales, lengths.scales)
         originals = originals_by_gram(gram)

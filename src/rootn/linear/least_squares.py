@@ -86,7 +86,10 @@ class LeastSquares:
         """See `inference.jumps`; classic errors allow for none."""
         if errors == "classic":
             return 0.0
-        return jumps.jump(self.regressor, self.residuals, self.design.cluster) / self.square
+        cluster = self.design.cluster
+        if self.design.weights is None and cluster in self.design.absorb:  # its totals are all 0
+            cluster = None
+        return jumps.jump(self.regressor, self.residuals, cluster) / self.square
 
     def interval(
         self,
@@ -96,9 +99,9 @@ class LeastSquares:
         allowance: float = 0.0,
     ) -> Estimate:
         """`allowance` is a bias that cannot be ruled out, and counts as further noise."""
-        variance, df = self.variance(errors)
-        variance += allowance**2
-        fit = skewed_estimate(self.estimate, variance, self.jump(errors), level, df, diagnostics)
+        with self.design.threads():
+            (variance, df), jump = self.variance(errors), self.jump(errors)
+        fit = skewed_estimate(self.estimate, variance + allowance**2, jump, level, df, diagnostics)
         return replace(fit, scores=self.scores)
 
     def covariance(self, residuals: Floats, errors: str) -> sandwich.Variance:

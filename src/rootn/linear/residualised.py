@@ -18,6 +18,7 @@ from rootn.tolerances import ROUNDING
 FAR_FROM_ZERO = 1e3
 ROWS_A_LEVEL = 8  # in a block of sums by level, so that its table is small beside it
 PREPARING = "Preparing the controls"
+NOTHING_KNOWN = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +76,13 @@ class Residualised:
         blocks = row_blocks(self.n, max(self.width, 8), least=8)
         return join_blocks(self.read, blocks, (self.width,), PREPARING)
 
-    def gram(self) -> Floats:
-        """`whole() @ whole().T`."""
-        blocks = row_blocks(self.n, self.width, least=2 * self.width)
-        return sum_blocks(
-            lambda rows: row_block.gram(self.data[rows], self.removal), blocks, PREPARING
+    def gram(self, corner: Floats = NOTHING_KNOWN) -> Floats:
+        """`whole() @ whole().T`, of which a leading square may be known."""
+        known, blocks = len(corner), row_blocks(self.n, self.width, least=2 * self.width)
+        rest = sum_blocks(
+            lambda rows: row_block.gram(self.data[rows], self.removal, known), blocks, PREPARING
         )
+        return np.block([[corner, rest[:, :known].T], [rest]]) if known else rest
 
     def products(self, vectors: Floats) -> Floats:
         """`vectors @ whole().T`."""

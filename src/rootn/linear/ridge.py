@@ -11,7 +11,7 @@ import numpy as np
 from rootn.arrays import Floats
 from rootn.data.controls import Controls
 from rootn.inference.hat import Hat
-from rootn.linear.basis import inverse_root, squares
+from rootn.linear.basis import scattered_inverse_root, squares
 from rootn.linear.partialled import Partialled
 from rootn.linear.residualised import Residualised
 from rootn.linear.span import StreamedSpan
@@ -106,9 +106,7 @@ def solved(
         penalties = np.maximum((posterior.noise / sds) ** 2, DEPENDENT * gram.diagonal())
         scales = np.sqrt(gram.diagonal() + penalties)
         scaled = (gram + np.diag(penalties)) / np.outer(scales, scales)
-        inverse, order, _ = inverse_root(scaled, 0.0)
-        transform = np.zeros((len(order), len(gram)))
-        transform[:, order] = inverse / scales[order]
+        transform = scattered_inverse_root(scaled, 0.0) / scales
         coefficients = (transform @ cross) @ transform
         determined = 1 - penalties * squares(transform.T)
         left = total - coefficients @ (cross + penalties * coefficients)

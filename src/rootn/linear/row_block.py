@@ -68,9 +68,10 @@ def residualise(block: RowBlock, removal: Removal) -> Floats:
     return values
 
 
-def gram(block: RowBlock, removal: Removal) -> Floats:
+def gram(block: RowBlock, removal: Removal, known: int = 0) -> Floats:
+    """The Gram matrix's rows after the first `known`."""
     values = residualise(block, removal)
-    return values @ values.T
+    return values[known:] @ values.T
 
 
 def level_sums(block: RowBlock, centres: Floats) -> Floats:

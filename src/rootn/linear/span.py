@@ -34,6 +34,11 @@ class HeldSpan:
         coordinates = vectors @ self.basis.T
         return coordinates, vectors - coordinates @ self.basis if len(self.basis) else vectors
 
+    @property
+    def rough_basis(self) -> Floats:
+        """The basis, to single precision at least."""
+        return self.basis
+
     def combined(self, coordinates: Floats) -> Floats:
         """The vectors that have these coordinates."""
         return coordinates @ self.basis
@@ -67,6 +72,16 @@ class StreamedSpan:
     def basis(self) -> Floats:
         return self.combined(np.eye(len(self.whiten)))
 
+    @property
+    def rough_basis(self) -> Floats:
+        return join_blocks(
+            lambda rows: self._roughly(self._source.read(rows)),
+            self._source.blocks,
+            (len(self.whiten),),
+            FITTING,
+            self._rough_whiten.dtype,
+        )
+
     def with_rows(self, *rows: Floats) -> Streamed:
         further = np.concatenate(rows)
         rank = len(self.whiten)
@@ -81,15 +96,12 @@ class StreamedSpan:
 
     @cached_property
     def leverage(self) -> Floats:
-        scales, centres = self._scales, self._source.removal.centres
-        mild = abs(self.transform).max(initial=0) < MILD_TRANSFORM
-        mild &= max(abs(np.log10(scales)).max(initial=0), np.log10(abs(centres).max() + 1)) < 25
-        whiten = self.whiten.astype(np.float32) if mild else self.whiten
+        rounded = self._rough_whiten is not self.whiten
 
         def of_block(rows: slice) -> Floats:
             block = self._source.read(rows)
-            found = squares((whiten @ block.astype(whiten.dtype, copy=False)).T).astype(float)
-            again = np.flatnonzero(mild & (found > SMALL_LEVERAGE))
+            found = squares(self._roughly(block).T).astype(float)
+            again = np.flatnonzero(rounded & (found > SMALL_LEVERAGE))
             found[again] = squares((self.whiten @ block[:, again]).T)
             return found
 
@@ -100,6 +112,16 @@ class StreamedSpan:
         return join_blocks(
             lambda rows: coefficients @ source.read(rows), source.blocks, shape, FITTING
         )
+
+    @cached_property
+    def _rough_whiten(self) -> Floats:
+        scales, centres = self._scales, self._source.removal.centres
+        mild = abs(self.transform).max(initial=0) < MILD_TRANSFORM
+        mild &= max(abs(np.log10(scales)).max(initial=0), np.log10(abs(centres).max() + 1)) < 25
+        return self.whiten.astype(np.float32) if mild else self.whiten
+
+    def _roughly(self, block: Floats) -> Floats:
+        return self._rough_whiten @ block.astype(self._rough_whiten.dtype, copy=False)
 
     def _widened(self, combinations: Floats) -> Floats:
         """Combinations of the unit controls, as combinations of all the source's columns."""

@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from rootn.arrays import Floats
 from rootn.kernels.grouped.groups import Groups
-from rootn.linear.basis import inverse_root, squares
+from rootn.linear.basis import scattered_inverse_root, squares
 from rootn.tolerances import DEPENDENT
 
 MOST_STEPS, SPARSE_STEPS = 50, 9
@@ -50,7 +50,8 @@ class Logit:
         for step in range(SPARSE_STEPS if sparse else MOST_STEPS):
             before, chances = loss(coefficients)
             gradient = (single * (chosen - chances)) @ x.T - penalties * coefficients
-            root = _inverse_root(_information(x, chances, weights) + np.diag(penalties.ravel()))
+            information = _information(x, chances, weights) + np.diag(penalties.ravel())
+            root = scattered_inverse_root(information, DEPENDENT * information.diagonal().max())
             change = (root @ gradient.ravel()) @ root
             gain = change @ gradient.ravel()
             change = change.reshape(coefficients.shape)
@@ -88,11 +89,3 @@ def _information(x: Floats, chances: Floats, weights: Floats) -> Floats:
 
     arms = range(len(chances))
     return np.block([[block(j, k) for k in arms] for j in arms]).astype(float)
-
-
-def _inverse_root(information: Floats) -> Floats:
-    """Features that others span are left out."""
-    inverse, kept, _ = inverse_root(information, DEPENDENT * information.diagonal().max())
-    root = np.zeros((len(kept), len(information)))
-    root[:, kept] = inverse
-    return root

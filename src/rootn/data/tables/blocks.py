@@ -14,7 +14,6 @@ import pyarrow as pa
 from rootn import progress
 from rootn.data.tables.arrow import ArrowTable
 from rootn.errors import InputError, TooLargeError
-from rootn.kernels.blocks import reuse_memory
 from rootn.kernels.sums import add_up
 from rootn.kernels.threads import one_thread, own_threads, thread_count
 
@@ -118,7 +117,6 @@ def _listed(block: pa.Table, _: Origin) -> list[pa.Table]:
 
 
 def _sum(function: Callable[[pa.Table, Origin], Any], piece: Callable[[], Blocks]) -> Any:
-    reuse_memory()
     with one_thread():
         return add_up(function(*block) for block in piece())
 

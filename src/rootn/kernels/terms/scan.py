@@ -18,6 +18,7 @@ LANES = 4  # a bin's sums: the variance of its scores, then the scores of up to 
 # The last axis of the results: the straight line, then what each bend adds to it.
 LINE, SQUARED, LOGGED, HINGE, STEP = range(5)
 KINDS = 5
+RUN = 1024  # rows that stay in the fastest cache while they meet every edge
 
 
 @intrinsic
@@ -40,18 +41,19 @@ def _add_lanes(context: Any, table: Any, at: Any, a: Any, b: Any, c: Any, d: Any
 @kernel
 def fill_bins(values: Floats, edges: Floats, codes: Ints, sums: Floats, counts: Floats) -> None:
     """Put each variable's values (a row) in the bins that its edges end; `codes` is transposed."""
-    below = np.empty(values.shape[1], np.int64)
-    for j in range(len(values)):
-        x = values[j]
-        below[:] = 0
-        for edge in edges[j]:
-            if edge < np.inf:
-                for i in range(len(x)):
-                    below[i] += x[i] > edge
-        for i in range(len(x)):
-            codes[i, j] = below[i]
-            sums[j, below[i]] += x[i]
-            counts[j, below[i]] += 1
+    below = np.empty(RUN, np.int64)
+    for start in range(0, values.shape[1], RUN):
+        for j in range(len(values)):
+            x = values[j, start : start + RUN]
+            below[: len(x)] = 0
+            for edge in edges[j]:
+                if edge < np.inf:
+                    for i in range(len(x)):
+                        below[i] += x[i] > edge
+            for i in range(len(x)):
+                codes[start + i, j] = below[i]
+                sums[j, below[i]] += x[i]
+                counts[j, below[i]] += 1
 
 
 @inner_kernel

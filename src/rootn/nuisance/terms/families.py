@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rootn.arrays import Floats
-from rootn.kernels.blocks import row_blocks
+from rootn.kernels.blocks import each_block, inner_products, row_blocks
 from rootn.kernels.terms.products import FALL, LINEAR, OVER, RISE, SQUARE
 from rootn.kernels.terms.selection import LEAST_PIVOT
-from rootn.linear.basis import inverse_root, outside, squares, unit
+from rootn.linear.basis import outside, scattered_inverse_root, squares, unit
 from rootn.linear.terms import MOST_FACTORS, Factor, Term
 from rootn.nuisance import tuning
-from rootn.nuisance.terms.model import TermModel
+from rootn.nuisance.terms.model import SEARCHING, TermModel
 from rootn.nuisance.terms.proposals import times
 
 MOST_IN_A_FAMILY, KNOTS, INTERACTING = 200, 6, 5
@@ -61,10 +61,11 @@ def wild_cells(model: TermModel, used: list[int]) -> list[Family]:
 
 def _orthonormal(own: Floats) -> Floats:
     """In single precision, which is enough for a test, and in the memory of `own`."""
-    inverse, kept, _ = inverse_root((own @ own.T).astype(float), 100 * LEAST_PIVOT)
-    for rows in row_blocks(own.shape[1], len(own) // 8):
-        own[: len(kept), rows] = inverse.astype(np.float32) @ own[kept, rows]
-    return own[: len(kept)]
+    gram = inner_products(own, own, SEARCHING).astype(float)
+    whiten = scattered_inverse_root(gram, 100 * LEAST_PIVOT).astype(np.float32)
+    basis, blocks = own[: len(whiten)], row_blocks(own.shape[1], len(own))
+    each_block(lambda rows: np.copyto(basis[:, rows], whiten @ own[:, rows]), blocks, SEARCHING)
+    return basis
 
 
 def excess_fit(model: TermModel, basis: Floats, residuals: Floats, df: int) -> float:

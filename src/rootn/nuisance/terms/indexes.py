@@ -9,6 +9,7 @@ import numpy as np
 
 from rootn.arrays import Floats, Ints
 from rootn.data.controls import Controls
+from rootn.kernels.blocks import join_blocks, row_blocks
 from rootn.linear.responses import Responses
 
 FEWEST_IN_AN_INDEX = 2.0  # variables, counted as Kish counts weights
@@ -63,7 +64,17 @@ def _combined(parts: Sequence[Controls], slopes: Floats) -> Floats:
     """A column for each row of slopes on the variables."""
     total, start = np.zeros((len(parts[0].values), len(slopes))), 0
     for part in parts:
-        total += part.values @ slopes[:, start : (start := start + len(part.names))].T
+        total += _times(part.values, slopes[:, start : (start := start + len(part.names))]).T
         for labels in part.categoricals:
             total += slopes[:, start : (start := start + labels.count)].T[labels.codes]
     return total
+
+
+def _times(values: Floats, slopes: Floats) -> Floats:
+    """`slopes @ values.T`, a row of slopes at a time, since BLAS copies `values` for a matrix."""
+    return join_blocks(
+        lambda rows: np.array([values[rows] @ one for one in slopes]),
+        row_blocks(len(values), 4 * values.shape[1], least=64),
+        (len(slopes),),
+        "Predicting",
+    )

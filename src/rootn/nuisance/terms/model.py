@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from rootn.arrays import Floats, Ints
-from rootn.kernels.blocks import row_blocks
+from rootn.kernels.blocks import each_block, inner_products, row_blocks
 from rootn.kernels.terms.selection import LEAST_PIVOT, add_and_drop, jackknife_ratios
 from rootn.linear.basis import outside, squares, unit
 from rootn.linear.responses import Responses
@@ -18,6 +18,7 @@ from rootn.nuisance.terms.variables import Variables
 from rootn.tolerances import NEARLY_DEPENDENT
 
 MOST_MEMBERS, LARGEST_SHARE_OF_ROWS = 200, 0.25
+SEARCHING = "Searching for curves"
 
 
 class TermModel:
@@ -45,7 +46,7 @@ class TermModel:
         self.room = min(size.units - size.controls * every_control for size in sizes(responses))
         self.members: list[Term] = []
         self.margins: dict[Term, float] = {}
-        linear = [design.partialled.basis, *([design.span.basis] if every_control else [])]
+        linear = [design.partialled.basis, *([design.span.rough_basis] if every_control else [])]
         self.basis = np.concatenate(linear, dtype=np.float32)
         left = responses.on(None).residuals if every_control else responses.projected
         self._totals = np.sqrt(squares(left))
@@ -77,9 +78,12 @@ class TermModel:
             own = self.design.project(own).astype(np.float32)
         elif partialled.roots is not None:
             own *= partialled.roots.astype(np.float32)
-        coordinates = own @ basis.T
-        for rows in row_blocks(own.shape[1], len(own) // 8):  # spares a copy of all the terms
+        coordinates = inner_products(own, basis, SEARCHING)
+
+        def remove(rows: slice) -> None:
             own[:, rows] -= coordinates @ basis[:, rows]
+
+        each_block(remove, row_blocks(own.shape[1], (len(own) + len(basis)) // 2), SEARCHING)
         # A term's mean is no part of its length, but its rounding error is that of the whole.
         whole = squares(own) + squares(coordinates)
         lengths = whole - (0 if partialled.factors else coordinates[:, 0] ** 2)
@@ -96,7 +100,7 @@ class TermModel:
         size, start = len(known), len(self.basis) - len(known)
         own, coordinates, lengths = self.project(fresh, self.basis)
         leanings = coordinates[:, start:] @ self._duals.T
-        terms, gram = self.members + fresh, own @ own.T
+        terms, gram = self.members + fresh, inner_products(own, own, SEARCHING)
         is_member, margins = np.arange(len(terms)) < size, np.empty(len(terms))
         cluster = self.design.cluster
         add_and_drop(

@@ -89,11 +89,11 @@ class Proposer:
             chosen = np.sort(np.argsort(-self._spreading(lanes[:, 0]))[:most])
         inputs, ranges = variables.take(chosen), marginals.ranges[chosen]
         np.clip(inputs, ranges[:, :1], ranges[:, 1:2], out=inputs)
-        inputs -= inputs.mean(axis=1, keepdims=True)
+        centres = inputs.mean(axis=1, keepdims=True)
         scales, count = 1 / ranges[:, 2:], len(self.model.residuals)
 
         def moments(rows: slice) -> Floats:
-            x = (inputs[:, rows] * scales).astype(np.float32)
+            x = ((inputs[:, rows] - centres) * scales).astype(np.float32)
             spread = x * x * np.sqrt(lanes[rows, 0])
             scores = ((x * lanes[rows, 1 + k]) @ x.T for k in range(count))
             return np.array([spread @ spread.T, *scores])

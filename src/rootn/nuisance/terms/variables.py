@@ -11,6 +11,7 @@ import numpy as np
 
 from rootn.arrays import Bools, Floats, Ints
 from rootn.data.controls import Controls
+from rootn.kernels.blocks import map_blocks, row_blocks
 from rootn.kernels.terms.products import LINEAR, LOG, NO_FACTOR, OVER, SQUARE, UNDER
 from rootn.kernels.terms.scan import fill_bins
 from rootn.kernels.threads import map_threads
@@ -118,7 +119,10 @@ class Variables:
     @cached_property
     def _held(self) -> Floats | None:
         """Narrow data are read in every round, so they are gathered once."""
-        return _take(self.parts, np.arange(len(self))) if len(self) <= TILE else None
+        if len(self) > TILE:
+            return None
+        held = np.empty((len(self), len(self.tiles[0])))
+        return np.concatenate([part.dense().T for part in self.parts], out=held)
 
     def columns(self, terms: Sequence[Term], parts: Sequence[Controls] = ()) -> TermColumns:
         """The terms here, or on the rows of `parts`, which must have the same columns."""
@@ -154,7 +158,7 @@ def _take(parts: Sequence[Controls], chosen: Ints) -> Floats:
 def _binned(part: Controls, whole: Controls) -> Iterator[tuple[Marginals, Ints]]:
     ends = np.tile([0.0, 1.0], (part.width, 1))
     if whole is not part:
-        ends[: len(whole.names)] = np.transpose(map_threads(lambda f: f(whole.values, 0), _ENDS))
+        ends[: len(whole.names)] = _ends(whole.values)
 
     def tile(start: int) -> tuple[Marginals, Ints]:
         chosen = np.arange(start, min(start + size, part.width))
@@ -164,7 +168,12 @@ def _binned(part: Controls, whole: Controls) -> Iterator[tuple[Marginals, Ints]]
     yield from map_threads(tile, range(0, part.width, size))
 
 
-_ENDS = np.min, np.max
+def _ends(values: Floats) -> Floats:
+    """Each column's least and largest value, from one reading."""
+    blocks = row_blocks(len(values), 4 * values.shape[1], least=64)
+    found = map_blocks(lambda rows: (values[rows].min(0), values[rows].max(0)), blocks, "Reading")
+    lows, highs = zip(*found, strict=True)
+    return np.column_stack([np.min(lows, axis=0), np.max(highs, axis=0)])
 
 
 def _tile(values: Floats, ends: Floats | None) -> tuple[Marginals, Ints]:

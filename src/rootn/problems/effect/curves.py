@@ -55,5 +55,5 @@ def with_terms(data: EffectData, every_control: bool, kept: bool) -> Curved:
     if found is None or not found.terms:
         return Curved(data, found)
     design = data.design
-    design = found.kept_in(design) if kept else replace(design, terms=found.columns())
+    design = found.kept_in(design) if kept else design.with_terms(found.columns())
     return Curved(replace(data, pool=Pool(design)), found, found.doubt)

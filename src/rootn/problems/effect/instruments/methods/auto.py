@@ -48,7 +48,7 @@ class AutoIV(Method[InstrumentedData]):
         if found is None or not found.terms:
             return Curved(linear, found).described(_solve(linear, stage, every_control, request))
         design = linear.design
-        design = replace(design, terms=found.columns()) if every_control else found.kept_in(design)
+        design = design.with_terms(found.columns()) if every_control else found.kept_in(design)
         bent = linear.on(design)
         curved = Curved(bent, found)
         with curved.explaining_refusals():
