@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -34,6 +35,7 @@ class FoundTerms:
         lines: The controls that plainly matter as they are, if the search chose among those.
         leading: The variables that matter most, in order.
         linear: The fits whose predictors are the last variables.
+        near_misses: The terms that were tried and left out, the best first.
     """
 
     variables: Variables
@@ -44,6 +46,7 @@ class FoundTerms:
     lines: list[Term]
     leading: list[int]
     linear: LinearFits | None = None
+    near_misses: Sequence[Term] = ()
 
     @cached_property
     def terms(self) -> list[Term]:

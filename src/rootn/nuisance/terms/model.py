@@ -33,6 +33,7 @@ class TermModel:
         room: Those for terms: `df`, or fewer if whole clusters are treated.
         members: The terms in the model.
         margins: The evidence for each term of the last pool, less its price.
+        tried: The same for every term so far, as it last stood.
         basis: Orthonormal rows for the linear part, then for what the members add.
         residuals: A row for each response, at unit length.
         coefficients: Those of the members as they are, in the units of `residuals`.
@@ -46,6 +47,7 @@ class TermModel:
         self.room = min(size.units - size.controls * every_control for size in sizes(responses))
         self.members: list[Term] = []
         self.margins: dict[Term, float] = {}
+        self.tried: dict[Term, float] = {}
         linear = [design.partialled.basis, *([design.span.rough_basis] if every_control else [])]
         self.basis = np.concatenate(linear, dtype=np.float32)
         left = responses.on(None).residuals if every_control else responses.projected
@@ -115,6 +117,7 @@ class TermModel:
             margins,
         )
         self.margins = dict(zip(terms, margins.tolist(), strict=True))
+        self.tried |= self.margins
         added, before = is_member[size:], self.unexplained
         if not added.any() and is_member[:size].all():
             return 0.0

@@ -75,7 +75,8 @@ def find_terms(
     families += wild_cells(model, used)
     lines = [term for term in members if term not in curves]
     shifts = model.shifts(curves)
-    return FoundTerms(variables, whole, curves, families, shifts, lines, leading, linear)
+    missed = sorted(model.tried.keys() - members, key=lambda term: (-model.tried[term], term))
+    return FoundTerms(variables, whole, curves, families, shifts, lines, leading, linear, missed)
 
 
 def no_terms(design: Design) -> FoundTerms:

@@ -31,6 +31,7 @@ MOST_SEARCHED_ARMS = 3
 ROWS_AN_ARM = 20_000  # for the propensity; more would not change which rows are alike
 PROPENSITY_KNOTS = 0.05, 0.25, 0.5, 0.75, 0.95
 BENT, PAIRED = 30, 6  # the leading controls whose squares and products are always there
+NEAR_MISSES, ROWS_A_NEAR_MISS = 60, 50  # some are real, and shrunk together they cost little
 
 
 def kept_design(data: AverageData, leading: Controls | None = None) -> Design:
@@ -163,6 +164,9 @@ class SurfaceTerms:
             add((_as_line(term, found) for term in borrowed), Kind.FOR_TREATMENT)
             ranked = _ranked([found, assignment.found], width)
             add(_faint(found, ranked, design.df), Kind.FAINT)
+            missed = [t for t in found.near_misses if not any(f.variable in arms for f in t)]
+            missed = [term for term in missed if _as_line(term, found) not in kinds]
+            add(missed[: min(NEAR_MISSES, design.df // ROWS_A_NEAR_MISS)], Kind.FAINT)
         return cls(found, kinds)
 
     def optimism(self, df: int) -> float:
