@@ -14,6 +14,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from harness import SHARED_DATA, main, row
+from rough import rough_surfaces, standard
 from scipy.optimize import brentq
 from scipy.special import expit
 
@@ -49,10 +50,6 @@ def covariates(name):
     varied = births.loc[:, births.nunique() > 10]
     products = {f"{a}:{b}": varied[a] * varied[b] for a in varied for b in varied if a < b}
     return pd.concat([births, pd.DataFrame(products)], axis=1)
-
-
-def standard(values):
-    return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
 
 
 def with_mean(index, mean):
@@ -176,21 +173,9 @@ def real_covariates(reps):
 
 
 def rough_world(rng):
-    """26 products of up to three cubics, steps, hinges and waves, and very little noise."""
+    """26 terms, and very little noise."""
     table = covariates("births")
-    x = standard(table.loc[:, abs(standard(table)).max() < 10].to_numpy()).T
-    x = x[rng.choice(len(x), 14, replace=False)]
-
-    def factor():
-        a = rng.choice(x)
-        knot = np.quantile(a, rng.uniform(0.15, 0.85))
-        cubic = np.polyval(rng.normal(0, [0.1, 0.4, 1, 0]), a)
-        return rng.choice([a, a, cubic, (a > knot) - 0.5, np.maximum(a - knot, 0), np.sin(1.5 * a)])
-
-    sizes = rng.choice([1, 2, 3], 26, p=[0.6, 0.28, 0.12])
-    terms = np.array([np.prod([factor() for _ in range(size)], axis=0) for size in sizes])
-    slopes = rng.standard_t(4, 26) * (rng.random((3, 26)) < [[1], [0.5], [0.2]])
-    level, risk, gain = standard(np.clip(standard(terms.T), -8, 8) @ slopes.T).T
+    level, risk, gain = rough_surfaces(rng, table.to_numpy(), 26, [1, 0.5, 0.2])
     d = rng.random(len(risk)) < expit(rng.uniform(0.7, 2) * np.clip(risk, -2.5, 2.5) - 0.7)
     effects = 0.7 + 0.4 * gain
     return (level + d * effects + 0.2 * rng.standard_t(10, len(d)), d, table), effects[d].mean()

@@ -1,8 +1,9 @@
 """Coverage and length of `rootn.effect` where confounding is curved, dense or awkward.
 
-    python benchmarks/awkward_worlds.py [curved] [dense] [awkward] [--reps 400]
+    python benchmarks/awkward_worlds.py [curved] [rough] [dense] [awkward] [--reps 400]
 
-All data are simulated, and the default's constants were chosen on these worlds with another seed.
+Treatments and outcomes are simulated, and so are the controls but for some rough worlds'. The
+default's constants were chosen on these worlds with another seed.
 The oracle is least squares on the true confounding functions, with classic errors. Lengths are
 medians, relative to the oracle's.
 """
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from average_coverage import covariates
 from harness import main, row
+from rough import rough_surfaces
 from scipy.special import expit
 
 import rootn
@@ -115,6 +118,19 @@ def rare(treated, rate, effect=0.0, amounts=False):
     return world
 
 
+def uneven(source, n, count):
+    def world(rng):
+        if source == "normal":
+            w = rng.standard_normal((n, 20))
+        else:
+            w = rng.permutation(covariates(source).to_numpy())[:n]
+        level, risk = rough_surfaces(rng, w, count, [1, 0.7])
+        d = risk + rng.standard_normal(n)
+        return Drawn(d + level + rng.standard_t(10, n), d, w, np.c_[level, risk])
+
+    return world
+
+
 def total(w, k):
     return w[:k].sum(axis=0) / k**0.5
 
@@ -147,6 +163,18 @@ CURVED = {
     "treated clusters": clustered([10] * 80, 8, lambda w: 0.6 * w[0] ** 2, whole=True),
     "absorbed": clustered([4] * 400, 10, lambda w: 0.4 * w[1] ** 2 + w[0] * w[3] / 2, absorb=True),
     "weighted": weighted,
+}
+ROUGH = {
+    f"{count} terms, {n:,} rows, {source}": uneven(source, n, count)
+    for source, n, count in [
+        ("savings", 500, 8),
+        ("savings", 3000, 20),
+        ("births", 300, 8),
+        ("births", 1000, 8),
+        ("births", 1000, 26),
+        ("normal", 400, 10),
+        ("normal", 2000, 20),
+    ]
 }
 DENSE = {
     f"{n}x{p}, variance {variance}": plain(n, p, lambda w, v=variance: v**0.5 * total(w, len(w)))
@@ -191,6 +219,10 @@ def curved(reps):
     table(CURVED, reps)
 
 
+def rough(reps):
+    table(ROUGH, reps)
+
+
 def dense(reps):
     table(DENSE, reps)
 
@@ -200,4 +232,4 @@ def awkward(reps):
 
 
 if __name__ == "__main__":
-    main(curved, dense, awkward, reps=400)
+    main(curved, rough, dense, awkward, reps=400)

@@ -13,6 +13,7 @@ from rootn.inference import jumps
 from rootn.kernels.threads import one_thread
 from rootn.nuisance import tuning
 from rootn.nuisance.subsets import likelihood, size_priors
+from rootn.nuisance.terms import families, proposals
 
 
 def linear(n, p, coefficients, twins=0.0):
@@ -40,6 +41,10 @@ def curved(n, g, p=6):
         return {"y": d + g(w) + rng.standard_normal(n), "d": d, "controls": w.T}
 
     return world
+
+
+def waves(w):
+    return 1.5 * (np.sin(2 * w[:3]) * np.sin(1.5 * w[3:6])).sum(0) + w[:6].sum(0) / 2
 
 
 def rare_events(rng):
@@ -87,6 +92,18 @@ GUARDS = {
     ),
     "doubt about marginal terms": Guard(
         curved(500, lambda w: w[:4].max(0)), [(tuning, "DOUBTFUL_MARGIN", 1e-9)], 0.8, 1.35, reps=60
+    ),
+    "products that show only in the noise": Guard(
+        curved(1000, lambda w: 0.5 * w[9] * w[10] * w[11] + 0.3 * w[:9].sum(0), 40),
+        [(proposals, "NOISY", np.inf)],
+        0.8,
+        reps=15,
+    ),
+    "other shapes of the products": Guard(
+        curved(1500, waves, 8),
+        [(families, "_reshaped", lambda *_: []), (tuning, "MISSES_A_CURVE", 0)],
+        0.85,
+        reps=10,
     ),
     "rare events": Guard(rare_events, [(jumps, "CLEARLY_SKEWED", np.inf)], reps=20),
     "evidence by cluster": Guard(

@@ -70,7 +70,8 @@ class Shapes:
         return self._dictionary(self.found, self.found.members if self.found else [])
 
     def families(self) -> Dictionary:
-        families = self.found.families if self.found else []
+        """Not the untested ones: near misses would pass any test, since the noise chose them."""
+        families = [one for one in self.found.families if one.tested] if self.found else []
         return self._dictionary(self.found, [term for one in families for term in one.terms])
 
     def modifiers(self) -> tuple[Floats, list[str]]:

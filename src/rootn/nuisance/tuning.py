@@ -64,6 +64,9 @@ SHAPE_PRICES = (0.0, 1.5, 1.5, 3.0, 3.0, 4.0, 4.0)
 RESPONSE_PRICE = 2.0
 # Over the spare rows: with few of them, a term that fits only noise does more harm (simulated).
 SCARCE_ROWS_PRICE = 200.0
+# Where many curves were found others were missed, so this many near misses enter for each. Noise
+# chose most of them, but that does not bias an effect (simulated).
+MISSES_A_CURVE = 3
 # A member's shift of the estimate counts as doubt: in full at its price, and half at this margin.
 DOUBTFUL_MARGIN = 4.0
 # A family enters at this z, without and with all the controls, plus so much times the share of the

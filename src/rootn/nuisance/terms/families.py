@@ -10,15 +10,16 @@ import numpy as np
 
 from rootn.arrays import Floats
 from rootn.kernels.blocks import each_block, inner_products, row_blocks
-from rootn.kernels.terms.products import FALL, LINEAR, OVER, RISE, SQUARE
+from rootn.kernels.terms.products import FALL, LINEAR, OVER, RISE
 from rootn.kernels.terms.selection import LEAST_PIVOT
 from rootn.linear.basis import outside, scattered_inverse_root, squares, unit
 from rootn.linear.terms import MOST_FACTORS, Factor, Term
 from rootn.nuisance import tuning
 from rootn.nuisance.terms.model import SEARCHING, TermModel
 from rootn.nuisance.terms.proposals import times
+from rootn.nuisance.terms.variables import Variables
 
-MOST_IN_A_FAMILY, KNOTS, INTERACTING = 200, 6, 5
+MOST_IN_A_FAMILY, KNOTS, KNOTS_IN_A_PRODUCT, INTERACTING = 200, 6, 2, 5
 PAIRED = 5, 20  # the leading variables whose products are tried, first the few and then the many
 
 
@@ -80,45 +81,67 @@ def excess_fit(model: TermModel, basis: Floats, residuals: Floats, df: int) -> f
 
 
 def _families(model: TermModel, ranked: list[int]) -> Iterator[Family]:
-    variables, marginals = model.variables, model.variables.marginals
-    indexes, tangents = variables.indexes, []
-    for term in model.members:
-        for at, (j, shape, knot) in enumerate(term):
-            rest = term[:at] + term[at + 1 :]
-            if j in indexes and len(rest) < MOST_FACTORS - 1 and shape != LINEAR:
-                slope = variables.line(j) if shape <= SQUARE else Factor(j, OVER, knot)
-                slope = slope if shape in (SQUARE, RISE, FALL) else variables.line(j)
-                for place, own in enumerate(indexes[j].tolist()):
-                    tangents.append((place, times(times(rest, slope), variables.line(own))))
-    yield Family(
-        "errors in the linear predictors", [term for _, term in sorted(tangents)], tested=False
-    )
-
-    bent = [t[0].variable for t in model.members if len(t) == 1 and t[0].shape != LINEAR]
-    knots: list[Term] = [
-        (variables.at_edge(j, RISE, edge),)
-        for j in dict.fromkeys(bent)
-        if variables.curved[j]
-        for edge in np.linspace(0, marginals.bins[j] - 2, KNOTS + 2)[1:-1].round().astype(int)
-    ]
+    variables, members = model.variables, model.members
+    yield Family("errors in the linear predictors", _tangents(variables, members), tested=False)
+    bent = [t[0].variable for t in members if len(t) == 1 and t[0].shape != LINEAR]
+    knots = [term for j in dict.fromkeys(bent) for term in _splines(variables, (), j, KNOTS)]
     yield Family("further knots", knots)
+    yield Family("other shapes of the products", _reshaped(variables, members))
 
     curved = [j for j in ranked if variables.curved[j]]
-    logged = np.isfinite(marginals.origins)
+    logged = np.isfinite(variables.marginals.origins)
     yield Family("a bend in each control", [(variables.bend(j, logged[j]),) for j in curved])
     for count in PAIRED:
         lines = [variables.line(j) for j in ranked[:count]]
         pairs = sorted(combinations(range(len(lines)), 2), key=max)
         yield Family("products of pairs", [times((lines[i],), lines[j]) for i, j in pairs])
 
-    used = (f.variable for term in model.members if len(term) > 1 for f in term)
-    joint = [j for j in dict.fromkeys([*used, *bent]) if j not in indexes][:INTERACTING]
-    if len(joint) < 2:
-        return
+    used = (f.variable for term in members if len(term) > 1 for f in term)
+    joint = [j for j in dict.fromkeys([*used, *bent]) if j not in variables.indexes]
+    for size in (2, 3):
+        yield Family("further products", _products(variables, joint[:INTERACTING], size))
+
+    if model.every_control:  # otherwise they would be mostly lines that fit the noise
+        count = min(tuning.MISSES_A_CURVE * len(model.curves), model.room // 10)
+        yield Family("terms that nearly got in", model.near_misses()[:count], tested=False)
+
+
+def _tangents(variables: Variables, members: list[Term]) -> list[Term]:
+    """How each curve in a linear predictor would change with that predictor's slopes."""
+    indexes, tangents = variables.indexes, []
+    for term in members:
+        for at, (j, shape, knot) in enumerate(term):
+            rest = term[:at] + term[at + 1 :]
+            if j in indexes and len(rest) < MOST_FACTORS - 1 and shape != LINEAR:
+                slope = Factor(j, OVER, knot) if shape in (RISE, FALL) else variables.line(j)
+                for place, own in enumerate(indexes[j].tolist()):
+                    tangents.append((place, times(times(rest, slope), variables.line(own))))
+    return [term for _, term in sorted(tangents)]
+
+
+def _reshaped(variables: Variables, members: list[Term]) -> list[Term]:
+    """Each product with one factor left out, straightened, or bent elsewhere."""
+    reshaped: list[Term] = []
+    for term in (term for term in members if len(term) > 1):
+        for at, factor in enumerate(term):
+            rest = term[:at] + term[at + 1 :]
+            reshaped += [rest, times(rest, variables.line(factor.variable))]
+            reshaped += _splines(variables, rest, factor.variable, KNOTS_IN_A_PRODUCT)
+    return reshaped
+
+
+def _products(variables: Variables, joint: list[int], size: int) -> list[Term]:
+    """Those of so many of the variables, each straight or bent at its median."""
     halves = {j: [variables.line(j)] for j in joint}
     for j in filter(variables.curved.__getitem__, joint):
-        halves[j].append(Factor(j, RISE, float(marginals.medians[j])))
-    for size in (2, 3):
-        groups = sorted(combinations(range(len(joint)), size), key=max)
-        products = [product(*(halves[joint[at]] for at in group)) for group in groups]
-        yield Family("further products", [tuple(sorted(term)) for one in products for term in one])
+        halves[j].append(Factor(j, RISE, float(variables.marginals.medians[j])))
+    groups = sorted(combinations(range(len(joint)), size), key=max)
+    products = [product(*(halves[joint[at]] for at in group)) for group in groups]
+    return [tuple(sorted(term)) for one in products for term in one]
+
+
+def _splines(variables: Variables, parent: Term, j: int, knots: int) -> list[Term]:
+    """The parent times hinges at evenly spread knots of a variable."""
+    edges = np.linspace(0, variables.marginals.bins[j] - 2, knots + 2)[1:-1].round().astype(int)
+    hinges = [variables.at_edge(j, RISE, edge) for edge in edges] if variables.curved[j] else []
+    return [times(parent, hinge) for hinge in hinges]

@@ -9,7 +9,7 @@ import numpy as np
 from rootn.arrays import Floats, Ints
 from rootn.kernels.blocks import each_block, inner_products, row_blocks
 from rootn.kernels.terms.selection import LEAST_PIVOT, add_and_drop, jackknife_ratios
-from rootn.linear.basis import outside, squares, unit
+from rootn.linear.basis import inverse_root, outside, squares, unit
 from rootn.linear.responses import Responses
 from rootn.linear.terms import Term
 from rootn.nuisance import tuning
@@ -33,7 +33,6 @@ class TermModel:
         room: Those for terms: `df`, or fewer if whole clusters are treated.
         members: The terms in the model.
         margins: The evidence for each term of the last pool, less its price.
-        tried: The same for every term so far, as it last stood.
         basis: Orthonormal rows for the linear part, then for what the members add.
         residuals: A row for each response, at unit length.
         coefficients: Those of the members as they are, in the units of `residuals`.
@@ -47,7 +46,7 @@ class TermModel:
         self.room = min(size.units - size.controls * every_control for size in sizes(responses))
         self.members: list[Term] = []
         self.margins: dict[Term, float] = {}
-        self.tried: dict[Term, float] = {}
+        self._tried: dict[Term, float] = {}
         linear = [design.partialled.basis, *([design.span.rough_basis] if every_control else [])]
         self.basis = np.concatenate(linear, dtype=np.float32)
         left = responses.on(None).residuals if every_control else responses.projected
@@ -61,6 +60,15 @@ class TermModel:
     def exact(self) -> bool:
         """Whether the terms leave so little of some response that nothing more can be learnt."""
         return self.unexplained < NEARLY_DEPENDENT
+
+    @property
+    def curves(self) -> list[Term]:
+        """The members other than straight lines."""
+        return [t for t in self.members if t != (self.variables.line(t[0].variable),)]
+
+    def near_misses(self) -> list[Term]:
+        """The terms that were tried and left out, the best first."""
+        return sorted(self._tried.keys() - self.members, key=lambda t: (-self._tried[t], t))
 
     def shifts(self, among: list[Term]) -> Floats:
         """How far the members that barely got in moved each later response's slope on the first.
@@ -117,14 +125,15 @@ class TermModel:
             margins,
         )
         self.margins = dict(zip(terms, margins.tolist(), strict=True))
-        self.tried |= self.margins
+        self._tried |= self.margins
         added, before = is_member[size:], self.unexplained
         if not added.any() and is_member[:size].all():
             return 0.0
-        self.members = [term for term, member in zip(terms, is_member, strict=True) if member]
-        self._lengths = np.append(self._lengths, lengths)[is_member]
         mixed = np.vstack([self._coordinates, coordinates[:, start:]])[is_member]
-        self._rebase(mixed, own[added], start)
+        chosen = np.flatnonzero(is_member)[self._rebase(mixed, own[added], start)]
+        self.members = [terms[at] for at in chosen]
+        self._lengths = np.append(self._lengths, lengths)[chosen]
+        self._refit()
         return self.df * abs(np.log(before / self.unexplained))
 
     def _table(self, own: Floats, gram: Floats, leanings: Floats) -> Floats:
@@ -138,20 +147,25 @@ class TermModel:
             ]
         )
 
-    def _rebase(self, mixed: Floats, own: Floats, start: int) -> None:
-        """The members are `mixed` in the old basis, and the last few have parts of their own."""
+    def _rebase(self, mixed: Floats, own: Floats, start: int) -> Ints:
+        """The chosen terms are `mixed` in the old basis, and the last few have parts of their own.
+
+        Returns those that stay, since rounding can let in one that the others span.
+        """
         precise = own.astype(float)
         values, vectors = np.linalg.eigh(precise @ precise.T)
         # After a swap, the new members' own parts need not be independent.
         vectors, roots = vectors[:, values > 1e-9], np.sqrt(values[values > 1e-9])
         whole = np.zeros((len(mixed), len(roots)))
         whole[len(mixed) - len(own) :] = vectors * roots
-        rotation, triangle = np.linalg.qr(np.hstack([mixed, whole]).T)
+        whole = np.hstack([mixed, whole])
+        independent = np.sort(inverse_root(whole @ whole.T, LEAST_PIVOT / 1000)[1])
+        rotation, triangle = np.linalg.qr(whole[independent].T)
         further = (vectors / roots).T.astype(np.float32) @ own
         further = outside(self.basis, further)  # again, against rounding
         spanning = rotation.T.astype(np.float32) @ np.vstack([self.basis[start:], further])
         self.basis, self._coordinates = np.vstack([self.basis[:start], spanning]), triangle.T
-        self._refit()
+        return independent
 
     def _refit(self) -> None:
         members = self.basis[len(self.basis) - len(self.members) :]

@@ -24,6 +24,7 @@ PAIRS_POOLED, POOLED_A_VARIABLE, POOLED_A_PARENT = 28, 4, 5
 NEAR_MISSES, NEAR = 4, 6.0  # candidates this near their price are worth following up
 HOPELESS, THREADED_CELLS = -10.0, 1e6
 FEWEST_PAIRED, PAIRED_CELLS, PAIRS_PROPOSED, LEADING_PAIRED = 150, 4e8, 8, 4
+NOISIEST, NOISY = 5, 4.0  # so many variables with which the noise grows, by this chi-square
 MIRRORED = {RISE: FALL, FALL: RISE, OVER: UNDER, UNDER: OVER}
 
 
@@ -59,10 +60,12 @@ class Proposer:
                 self._prices[term] -= self._beyond_line - tuning.LINE_PRICE
         return self._prices[term]
 
-    def products(self, leading: Ints) -> Iterator[Term]:
+    def products(self, leading: Ints, thorough: bool) -> Iterator[Term]:
         """The best products of some variable with the members, their parts, or `leading`."""
-        parents = self._due(self._parents(leading))
-        gains, knots = self._scan(parents, self._lanes())
+        lanes, parents = self._lanes(), self._due(self._parents(leading))
+        if thorough:
+            parents = list(dict.fromkeys(parents + self._suspects(lanes[:, 0])))
+        gains, knots = self._scan(parents, lanes)
         costs = self._costs[:, [0, 1, 2, RISE, OVER]]
         values = gains - costs - np.array([self.price(one) for one in parents])[:, None, None]
         values[..., 1:] += np.maximum(gains[..., :1] - tuning.RESPONSE_PRICE, 0)
@@ -134,8 +137,7 @@ class Proposer:
         low, high = np.concatenate([[-np.inf] * 2, edges, [np.inf] * 3])[[edge, edge + 4]]
         rows = np.flatnonzero((low <= x) & (x <= high))
         rows = rows[np.argsort(x[rows])]
-        columns = model.variables.columns([rest])[rows]
-        heights = columns.values()[0] * model.design.partialled.constant()[rows]
+        heights = (model.variables.values([rest])[0] * model.design.partialled.constant())[rows]
         jumps = np.outer(model.coefficients[:, at], heights)
         x = x[rows]
         without = model.residuals[:, rows] + jumps * ((x > knot) == (shape == OVER))
@@ -181,6 +183,15 @@ class Proposer:
             if factor.shape >= RISE
         ]
         return dict.fromkeys(parents)
+
+    def _suspects(self, variances: Floats) -> list[Term]:
+        """A product of three may show only in the noise, which then grows with each factor."""
+        variables, scores = self.model.variables, self._spreading(variances)
+        scores[list(variables.indexes)] = 0
+        least = NOISY * variances.var()
+        lines = [(variables.line(j),) for j in _largest(scores, NOISIEST) if scores[j] > least]
+        pairs = [times(one, other) for one, (other,) in combinations(lines, 2)]
+        return [parent for parent in lines + pairs if parent not in self._scanned]
 
     def _can_grow(self, term: Term) -> bool:
         return len(term) < MOST_FACTORS or any(

@@ -33,14 +33,15 @@ def find_terms(
     every_control: bool,
     names: Sequence[str],
     treatments: Sequence[int] = (),
-    with_families: bool = True,
+    thorough: bool = True,
     discount: float = 0.0,
 ) -> FoundTerms | None:
     """The terms that up to three responses need beyond straight lines; None if rows are too few.
 
     With `every_control` all those lines are taken to be in the model; otherwise the search
     chooses among them too. `treatments` are places among the kept controls; any term may be
-    multiplied by one. `discount` comes off every term's price.
+    multiplied by one. `discount` comes off every term's price. A `thorough` search also follows
+    up uneven noise, and adds families of faint terms.
     """
     whole, sample = _parts(responses.design), _sampled(responses)
     design = sample.design
@@ -61,7 +62,10 @@ def find_terms(
     ranked = ranked[variables.marginals.bins[ranked] > 1]
     proposer = Proposer(model, special, discount)
     for done in range(MOST_ROUNDS):
-        candidates = [*proposer.products(ranked[:LEADING]), *proposer.refinements()]
+        candidates = [
+            *proposer.products(ranked[:LEADING], thorough and every_control),
+            *proposer.refinements(),
+        ]
         if done in PAIRING_ROUNDS:
             candidates += proposer.pairs()
         if model.consider(candidates, proposer.price) < SETTLED or model.exact:
@@ -70,12 +74,12 @@ def find_terms(
     members = sorted(model.members, key=model.margins.__getitem__, reverse=True)
     used = [factor.variable for term in members for factor in term]
     leading = [j for j in dict.fromkeys([*used, *ranked.tolist()]) if j not in proposer.favoured]
-    families = chosen_families(model, leading) if with_families and not model.exact else []
-    curves = [term for term in members if term != (variables.line(term[0].variable),)]
+    families = chosen_families(model, leading) if thorough and not model.exact else []
+    curves = sorted(model.curves, key=members.index)
     families += wild_cells(model, used)
     lines = [term for term in members if term not in curves]
     shifts = model.shifts(curves)
-    missed = sorted(model.tried.keys() - members, key=lambda term: (-model.tried[term], term))
+    missed = model.near_misses()
     return FoundTerms(variables, whole, curves, families, shifts, lines, leading, linear, missed)
 
 

@@ -74,7 +74,7 @@ class Assignment:
             return cls(np.broadcast_to(shares[:, None], data.dummies.shape))
         responses = Responses(design, [*data.dummies[order[1 : 1 + MOST_SEARCHED_ARMS]]])
         names = [data.target] * len(responses.values)
-        found = find_terms(responses, every_control, names, with_families=False) or no_terms(design)
+        found = find_terms(responses, every_control, names, thorough=False) or no_terms(design)
         count = len(found.variables) - len(found.variables.indexes)
         straight = lines(range(0 if every_control else design.width, count), found)
         terms = [*straight, *found.lines, *found.members]

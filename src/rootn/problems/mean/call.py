@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from rootn.problems.streaming import streams
 from rootn.result import Estimate, Estimates
 
 MOST_QUANTILES = 1000
+_DESCRIBING = [*signature(read_survey).parameters][1:]
 
 
 @streams
@@ -87,21 +89,7 @@ def mean(
         >>> rootn.mean([3.0, 5.0, 4.0, 9.0], weights=[10, 10, 20, 10]).estimate
         5.0
     """
-    survey = read_survey(
-        "mean",
-        y,
-        data=data,
-        weights=weights,
-        probs=probs,
-        strata=strata,
-        cluster=cluster,
-        fpc=fpc,
-        replicates=replicates,
-        where=where,
-        by=by,
-        population=population,
-        totals=totals,
-    )
+    survey = _read("mean", locals())
     return solve(survey, _for_means(survey) if method is None else method, level, errors, rng)
 
 
@@ -136,21 +124,7 @@ def total(
         >>> rootn.total([3.0, 5.0, 4.0, 9.0], weights=[10, 10, 20, 10]).estimate
         250.0
     """
-    survey = read_survey(
-        "total",
-        y,
-        data=data,
-        weights=weights,
-        probs=probs,
-        strata=strata,
-        cluster=cluster,
-        fpc=fpc,
-        replicates=replicates,
-        where=where,
-        by=by,
-        population=population,
-        totals=totals,
-    )
+    survey = _read("total", locals())
     default = "horvitz-thompson" if survey.whole.size is None else "augmented"
     return solve(survey, default if method is None else method, level, errors, rng)
 
@@ -184,21 +158,7 @@ def shares(
         >>> found["rent"].estimate
         0.25
     """
-    survey = read_survey(
-        "shares",
-        y,
-        data=data,
-        weights=weights,
-        probs=probs,
-        strata=strata,
-        cluster=cluster,
-        fpc=fpc,
-        replicates=replicates,
-        where=where,
-        by=by,
-        population=population,
-        totals=totals,
-    )
+    survey = _read("shares", locals())
     found = solve(survey, _for_means(survey) if method is None else method, level, errors, rng)
     assert isinstance(found, Estimates)
     return found
@@ -237,22 +197,7 @@ def ratio(
     """
     if x is None:
         raise InputError("x must be the denominator: a column's name or an array.")
-    survey = read_survey(
-        "ratio",
-        y,
-        x,
-        data=data,
-        weights=weights,
-        probs=probs,
-        strata=strata,
-        cluster=cluster,
-        fpc=fpc,
-        replicates=replicates,
-        where=where,
-        by=by,
-        population=population,
-        totals=totals,
-    )
+    survey = _read("ratio", locals())
     if method is None:
         signed = errors == "robust" and has_both_signs(survey.whole.arrays[1])
         method = "fieller" if signed else "delta"
@@ -294,24 +239,15 @@ def quantile(
     if not 0 < given.size <= MOST_QUANTILES:
         raise InputError(f"Give 1 to {MOST_QUANTILES:,} numbers as q, not {given.size:,}.")
     levels = [options.number("q", one, 0, 1) for one in given.ravel().tolist()]
-    survey = read_survey(
-        "quantile",
-        y,
-        data=data,
-        weights=weights,
-        probs=probs,
-        strata=strata,
-        cluster=cluster,
-        fpc=fpc,
-        replicates=replicates,
-        where=where,
-        by=by,
-        population=population,
-        totals=totals,
-    )
+    survey = _read("quantile", locals())
     whole = replace(survey.whole, quantile=levels[0])
     survey = replace(survey, whole=whole, quantiles=levels if given.ndim else ())
     return solve(survey, "woodruff" if method is None else method, level, errors, rng)
+
+
+def _read(call: str, given: Mapping[str, Any]) -> Survey:
+    """From the call's own arguments, whose names the calls share."""
+    return read_survey(call, **{name: given[name] for name in _DESCRIBING if name in given})
 
 
 def _for_means(survey: Survey) -> str:

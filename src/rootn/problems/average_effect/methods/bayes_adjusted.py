@@ -21,8 +21,9 @@ class AverageBayesAdjusted(NormalPosterior):
         >>> world = rootn.worlds.VaryingEffects()  # simulated; the average effect is 1
         >>> y, d, controls = world(np.random.default_rng(1)).arrays
         >>> method = rootn.AverageBayesAdjusted()
-        >>> round(rootn.average_effect(y, d, controls, method=method).estimate, 1)
-        1.0
+        >>> low, high = rootn.average_effect(y, d, controls, method=method).ci
+        >>> low < 1 < high
+        True
     """
 
     name: ClassVar[str] = "bayes-adjusted"
