@@ -1,6 +1,6 @@
 """Memory and time on a simulated folder of 50 million rows by 30 columns, and on Dask's workers.
 
-    python benchmarks/beyond_memory.py [local] [workers] [average]
+    python benchmarks/beyond_memory.py [local] [workers] [average] [coverage]
 
 The folder takes 11 GB. It is written once, under BIG_FOLDER or else the temporary directory.
 """
@@ -16,6 +16,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
@@ -114,5 +115,22 @@ def workers() -> None:
                 row("2, one killed", took, alone / took, ci == expected)
 
 
+def coverage() -> None:
+    """Terms come from a seventh of the rows, and one product is too faint for them to show."""
+    os.environ["ROOTN_LOAD_MB"], n, found = "0", 200_000, []
+    with tempfile.TemporaryDirectory() as folder:
+        for rep in range(200):
+            rng = np.random.default_rng([8, rep])
+            x = rng.standard_normal((6, n))
+            x[0].sort()
+            shared = np.sin(x[0]) + (x[1] > 0.3) + 0.015 * x[2] * x[3]
+            d = 1.0 * (shared + rng.logistic(size=n) > 0.4)
+            frame = pd.DataFrame(x.T).add_prefix("x")
+            frame.assign(d=d, y=d + shared + rng.standard_normal(n)).to_parquet(f"{folder}/0.pq")
+            fits = (call("y", "d", data=folder) for call in (rootn.effect, rootn.average_effect))
+            found.append([fit.ci[0] <= 1 <= fit.ci[1] for fit in fits])
+    row("Coverage of effect and of average_effect", *np.mean(found, axis=0))
+
+
 if __name__ == "__main__":
-    main(local, workers, average)
+    main(local, workers, average, coverage)

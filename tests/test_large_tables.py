@@ -301,6 +301,26 @@ def test_the_command_line_refuses_an_audit_before_reading(folder, capsys, monkey
     assert "cannot take audit" in capsys.readouterr().err
 
 
+def test_the_command_line_refuses_a_plot_of_the_rows_before_reading(folder, capsys, monkeypatch):
+    monkeypatch.delattr("rootn.data.tables.blocks.BlockTable.sum")
+    roles = ["--outcome", "y", "--treatment", "d", "--controls", "x*"]
+    with pytest.raises(SystemExit, match="2"):
+        main(["average-effect", str(folder), *roles, "--balance", str(folder / "balance.png")])
+    assert "cannot take --balance" in capsys.readouterr().err
+
+
+def test_families_that_change_nothing_are_spared_the_last_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr("rootn.nuisance.tuning.FAMILY_Z", (-99, -99))
+    rng = np.random.default_rng(0)
+    a, b, c, u, e = rng.standard_normal((5, 60_000))
+    frame = pd.DataFrame({"a": a, "b": b, "c": c, "d": a * b + u, "y": 2 * a * b + u + e})
+    saved(frame, tmp_path)
+    fit = rootn.effect("y", "d", data=tmp_path)
+    known = rootn.effect("y", "d", "~ a * b + c", data=frame, method="ols")
+    assert fit.diagnostics["terms_added"] == len(fit.diagnostics["terms"])  # a family has one name
+    assert fit.ci == pytest.approx(known.ci, abs=0.2 * known.stderr)
+
+
 def test_the_command_line_reads_a_folder(frame, folder, capsys):
     roles = ["--outcome", "y", "--treatment", "d", "--controls", "x*", "--method", "ols"]
     main(["effect", str(folder), *roles, "--json"])

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy.integrate import quad
-from scipy.special import log_ndtr
 
 from rootn.kernels import normal
 
@@ -52,10 +51,3 @@ def test_mixed_cases_in_one_array_match_each_alone():
     together = np.transpose(normal.truncated_moments(*np.transpose(CASES)))
     alone = [normal.truncated_moments(*case) for case in CASES]
     np.testing.assert_allclose(together, alone, rtol=1e-12, atol=1e-15)
-
-
-def test_log_mills():
-    x = np.array([-1e4, -40, -25, -3, 0, 2, 30])
-    expected = log_ndtr(-x) + x**2 / 2 + np.log(2 * np.pi) / 2
-    np.testing.assert_allclose(normal.log_mills(x), expected, rtol=1e-12)
-    assert normal.log_mills(1e9) == pytest.approx(-np.log(1e9))

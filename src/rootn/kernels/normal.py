@@ -25,15 +25,8 @@ def density(x: ArrayLike) -> Floats:
 
 
 def mills(x: ArrayLike) -> Floats:
-    """Mills' ratio P(Z > x) / density(x). It overflows below -37: use `log_mills` there."""
+    """Mills' ratio P(Z > x) / density(x). It overflows below -37."""
     return _ROOT_TWO_PI / 2 * erfcx(np.divide(x, math.sqrt(2)))
-
-
-def log_mills(x: ArrayLike) -> Floats:
-    """The logarithm of Mills' ratio, for any finite x."""
-    x = np.asarray(x, float)
-    # Below -25 the tail probability is 1 to rounding, so only the density is left to vary.
-    return np.log(mills(np.maximum(x, -25.0))) + (np.minimum(x, -25.0) ** 2 - 625.0) / 2
 
 
 def truncated_moments(centre: ArrayLike, low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floats]:

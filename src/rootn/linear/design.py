@@ -21,7 +21,7 @@ from rootn.linear.absorb import FixedEffects
 from rootn.linear.basis import orthonormal, squares
 from rootn.linear.collinearity import Lengths, originals_by_fingerprint, originals_by_gram
 from rootn.linear.partialled import Partialled
-from rootn.linear.residualised import PREPARING, Residualised
+from rootn.linear.residualised import PREPARING, Residualised, project
 from rootn.linear.span import HeldSpan, StreamedSpan
 from rootn.linear.terms import TermColumns
 
@@ -162,8 +162,7 @@ class Design:
 
     def project(self, vectors: Floats) -> Floats:
         """A vector, or each row of a matrix, treated as the controls are but not rescaled."""
-        columns = Controls.of(np.atleast_2d(np.asarray(vectors, float)).T)
-        return Residualised.of(columns, self.partialled).whole().reshape(np.shape(vectors))
+        return project(vectors, self.partialled)
 
     @property
     def columns(self) -> Ints:

@@ -46,6 +46,10 @@ class Moments:
         gram = self.gram + other.gram + self.mass * share * np.outer(gap, gap)
         return Moments(self.n + other.n, mass, self.centres + share * gap, gram)
 
+    def leading(self, count: int) -> Moments:
+        """Those of the first so many columns."""
+        return Moments(self.n, self.mass, self.centres[:count], self.gram[:count, :count])
+
     @property
     def lengths(self) -> Lengths:
         own = self.gram.diagonal().clip(0)

@@ -104,6 +104,12 @@ class Residualised:
         )
 
 
+def project(vectors: Floats, partialled: Partialled) -> Floats:
+    """A vector, or each row of a matrix, less its fit on the partialled-out regressors."""
+    columns = Controls.of(np.atleast_2d(np.asarray(vectors, float)).T)
+    return Residualised.of(columns, partialled).whole().reshape(np.shape(vectors))
+
+
 def _centres(data: RowBlock, weights: Floats | None) -> Floats:
     numbers = data.numbers
     count, n = numbers.shape

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rootn.arrays import Floats
-from rootn.data.controls import Controls
 from rootn.inference.hat import Hat
 from rootn.linear.basis import scattered_inverse_root, squares
 from rootn.linear.partialled import Partialled
-from rootn.linear.residualised import Residualised
+from rootn.linear.residualised import Residualised, project
 from rootn.linear.span import StreamedSpan
 from rootn.tolerances import DEPENDENT, EXACT_FIT
 
@@ -77,8 +76,7 @@ class Ridge:
 
     def projected(self, vectors: Floats) -> Floats:
         """What the partialled-out regressors alone leave of them."""
-        columns = Controls.of((vectors / self.partialled.constant()).T)
-        return Residualised.of(columns, self.partialled).whole()
+        return project(self.partialled.unweighted(vectors), self.partialled)
 
     def hat(self) -> Hat:
         """Its basis is not orthonormal, but leaving a unit out works as for least squares."""

@@ -8,6 +8,7 @@ from rootn.cli.parameters import Columns, Errors, Level, Rng
 from rootn.cli.show import save_plot, writable
 from rootn.data.files import DataFile
 from rootn.errors import InputError
+from rootn.problems.streaming import rows_needed_for
 from rootn.result import Estimate, Estimates
 
 Picture = Annotated[Path | None, writable(".png", ".svg", ".pdf")]
@@ -69,31 +70,32 @@ def average_effect(
         overlap: Save a plot of the chance of treatment in each arm.
     """
     known = propensity is not None and propensity.replace(".", "", 1).isdecimal()
-    fit = rootn.average_effect(
-        outcome,
-        treatment,
-        controls,
-        data=data,
-        estimand=estimand,
-        scope=scope,
-        scale=scale,
-        baseline=baseline,
-        propensity=float(propensity or 0) if known else propensity,
-        instruments=instruments,
-        by=by,
-        keep=keep,
-        exclude=exclude,
-        absorb=absorb,
-        cluster=cluster,
-        strata=strata,
-        weights=weights,
-        where=where,
-        missing=missing,
-        method=method,
-        errors=errors,
-        level=level,
-        rng=rng,
-    )
+    with rows_needed_for("--balance or --overlap" if balance or overlap else ""):
+        fit = rootn.average_effect(
+            outcome,
+            treatment,
+            controls,
+            data=data,
+            estimand=estimand,
+            scope=scope,
+            scale=scale,
+            baseline=baseline,
+            propensity=float(propensity or 0) if known else propensity,
+            instruments=instruments,
+            by=by,
+            keep=keep,
+            exclude=exclude,
+            absorb=absorb,
+            cluster=cluster,
+            strata=strata,
+            weights=weights,
+            where=where,
+            missing=missing,
+            method=method,
+            errors=errors,
+            level=level,
+            rng=rng,
+        )
     if (balance or overlap) and isinstance(fit, Estimates):
         raise InputError("--balance and --overlap show one comparison: two arms, without --by.")
     if balance:

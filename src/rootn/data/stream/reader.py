@@ -202,7 +202,7 @@ class Stream:
         names = list(dict.fromkeys(field.name for field in fields))
         # A block's sums by cluster must be small beside it.
         cells = BLOCK_CELLS * (1 if self.reader.at("cluster") is None else 4)
-        rows = max(cells // max(width or self.width, 8), 4 * width)
+        rows = max(cells // max(width or self.width, 8), 8 * width)
         scan = Scan(names, {field.name for field in fields if field.lookup}, rows)
         found = self.table.sum(partial(_of_cells, self.reader, function), scan, description)
         if not found.get("domain", found["rows"]) and (where := self.reader.at("where")):

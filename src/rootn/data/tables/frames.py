@@ -36,7 +36,9 @@ class PandasTable(Table):
             self.captions = [at for at in self.others if others[at].kind in "OU"][:MOST_CAPTIONS]
 
     def column(self, position: int) -> Column:
-        return column_of(self.frame.iloc[:, position], self.names[position])
+        frame, label = self.frame, self.frame.columns[position]
+        by_name = isinstance(label, str) and frame.columns.is_unique  # which is faster
+        return column_of(frame[label] if by_name else frame.iloc[:, position], self.names[position])
 
     def plain(self, positions: list[int]) -> list[int]:
         return [at for at in positions if at not in self.others]

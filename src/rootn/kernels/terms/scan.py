@@ -56,6 +56,14 @@ def fill_bins(values: Floats, edges: Floats, codes: Ints, sums: Floats, counts: 
                 counts[j, below[i]] += 1
 
 
+@kernel
+def widen_ends(values: Floats, lows: Floats, highs: Floats) -> None:
+    """Make each column's ends hold its values."""
+    for i in range(len(values)):
+        for j in range(len(lows)):
+            lows[j], highs[j] = min(lows[j], values[i, j]), max(highs[j], values[i, j])
+
+
 @inner_kernel
 def _gain(a: float, b: float, c: float, variance: float, least: float) -> float:
     return (a * a + b * b + c * c) / variance if variance > least else 0.0

@@ -13,7 +13,7 @@ from rootn.arrays import Bools, Floats, Ints
 from rootn.data.controls import Controls
 from rootn.kernels.blocks import map_blocks, row_blocks
 from rootn.kernels.terms.products import LINEAR, LOG, NO_FACTOR, OVER, SQUARE, UNDER
-from rootn.kernels.terms.scan import fill_bins
+from rootn.kernels.terms.scan import fill_bins, widen_ends
 from rootn.kernels.threads import map_threads
 from rootn.linear.terms import MOST_FACTORS, Factor, Term, TermColumns
 from rootn.nuisance import tuning
@@ -114,7 +114,7 @@ class Variables:
 
     def take(self, chosen: Ints) -> Floats:
         """A row for each chosen variable; they must be in rising order."""
-        return _take(self.parts, chosen) if self._held is None else self._held[chosen]
+        return take_columns(self.parts, chosen) if self._held is None else self._held[chosen]
 
     @cached_property
     def _held(self) -> Floats | None:
@@ -135,7 +135,7 @@ class Variables:
             return TermColumns(self._held, self.marginals.ranges, variables, shapes, knots)
         used = np.unique(variables[shapes != NO_FACTOR])
         return TermColumns(
-            _take(parts or self.parts, used),
+            take_columns(parts or self.parts, used),
             self.marginals.ranges[used],
             used.searchsorted(variables),
             shapes,
@@ -143,7 +143,7 @@ class Variables:
         )
 
 
-def _take(parts: Sequence[Controls], chosen: Ints) -> Floats:
+def take_columns(parts: Sequence[Controls], chosen: Ints) -> Floats:
     """A row for each chosen variable; they must be in rising order."""
     found: list[Floats] = []
     start = 0
@@ -170,10 +170,16 @@ def _binned(part: Controls, whole: Controls) -> Iterator[tuple[Marginals, Ints]]
 
 def _ends(values: Floats) -> Floats:
     """Each column's least and largest value, from one reading."""
-    blocks = row_blocks(len(values), 4 * values.shape[1], least=64)
-    found = map_blocks(lambda rows: (values[rows].min(0), values[rows].max(0)), blocks, "Reading")
-    lows, highs = zip(*found, strict=True)
-    return np.column_stack([np.min(lows, axis=0), np.max(highs, axis=0)])
+
+    def of_block(rows: slice) -> Floats:
+        if not values.flags.c_contiguous:
+            return np.array([values[rows].min(axis=0), values[rows].max(axis=0)])
+        ends = np.array([values[rows.start]] * 2)
+        widen_ends(values[rows], *ends)  # numpy is slow across short rows
+        return ends
+
+    found = np.vstack([*map_blocks(of_block, row_blocks(len(values), values.shape[1]), "Reading")])
+    return np.column_stack([found.min(axis=0), found.max(axis=0)])
 
 
 def _tile(values: Floats, ends: Floats | None) -> tuple[Marginals, Ints]:

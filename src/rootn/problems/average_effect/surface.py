@@ -16,7 +16,7 @@ from rootn.data.limits import require_memory
 from rootn.errors import InputError
 from rootn.inference.hat import Hat
 from rootn.linear.design import Design
-from rootn.linear.residualised import Residualised
+from rootn.linear.residualised import Residualised, project
 from rootn.linear.ridge import Posterior, Ridge
 from rootn.linear.terms import TermColumns
 from rootn.problems.average_effect.data import AverageData, Target
@@ -82,10 +82,7 @@ class Surface:
         nothing = Controls.of(np.empty((design.n, 0)))
         columns = shared.crossed(varied, contrasts[:, data.arms.codes])
         source = Residualised.of(nothing, partialled, columns)
-        gram, y = (
-            source.gram(),
-            Residualised.of(Controls.of(data.y[:, None]), partialled).whole()[0],
-        )
+        gram, y = source.gram(), project(data.y, partialled)
         if not y @ y > DEPENDENT * design.n * data.y.var():
             raise InputError(f"{data.outcome} does not vary, so there is no effect to estimate.")
         variances = (gram.diagonal() + source.explained) / design.n

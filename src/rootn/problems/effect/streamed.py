@@ -92,21 +92,32 @@ def _estimate(
     stream, given, errors = sample.stream, _all_controls(sample.rows), request.errors
     free, notes = _screened(moments, given)
 
-    def fitted(chosen: Ints) -> SummedFit:
-        def measured(contrasts: Floats) -> Floats:
-            return stream.sum(partial(columns.refined, moments, contrasts), "Fitting the controls")
+    def fitted(terms: int, exactly: bool) -> SummedFit:
+        """With the first so many terms. To be exact may take a pass over the table."""
+        own, cut = moments.leading(2 + given.width + terms), columns.with_first(terms)
 
-        fit = SummedFit.of(moments, moments.whiten(chosen, measured))
-        if moments.lengths.constant[:2].any() or fit.square <= DEPENDENT * moments.gram[1, 1]:
+        def measured(contrasts: Floats) -> Floats:
+            if not exactly:
+                return np.vstack([np.eye(len(own.gram)), contrasts]) @ own.gram @ contrasts.T
+            return stream.sum(partial(cut.refined, own, contrasts), "Fitting the controls")
+
+        chosen = np.append(free, np.arange(2 + given.width, len(own.gram)))
+        fit = SummedFit.of(own, own.whiten(chosen, measured))
+        if own.lengths.constant[:2].any() or fit.square <= DEPENDENT * own.gram[1, 1]:
             _refuse(checked)
         return fit
 
-    fit = linear = fitted(free)
+    fit = linear = fitted(0, exactly=True)
     curved = Curved(checked, found, found.doubt if found and found.terms else 0.0)
-    if columns.terms:
-        fit = fitted(np.append(free, np.arange(2 + given.width, len(moments.gram))))
-        if immaterial(fit, linear, curved.doubt):
-            fit, curved = linear, curved.without_terms(checked)
+    if found and found.terms:  # the last pass costs the square of their number, so few are better
+        whole, singles = fitted(len(found.terms), exactly=False), len(found.members)
+        if immaterial(whole, linear, curved.doubt):
+            curved = curved.without_terms(checked)
+        elif immaterial(whole, fitted(singles, exactly=False), 0.0):
+            curved = replace(curved, found=replace(found, families=[]))
+    if used := len(curved.found.terms) if curved.found else 0:
+        fit = fitted(used, exactly=True)
+    columns, moments = columns.with_first(used), moments.leading(2 + given.width + used)
     scores = partial(columns.scores, moments, fit)
     sums = SummedScores.of(stream.sum(scores, "Summing the scores", len(moments.gram)))
     variance, df = sums.variance(errors, len(fit.whiten) + 1)
@@ -129,6 +140,9 @@ class _Columns:
 
     baseline: Any
     terms: PortableTerms | None = None
+
+    def with_first(self, terms: int) -> _Columns:
+        return replace(self, terms=self.terms.first(terms) if self.terms and terms else None)
 
     def block(self, rows: Rows) -> RowBlock:
         (d,) = Regressors.of(rows, ["d"], self.baseline).columns
