@@ -3,9 +3,8 @@
     python benchmarks/awkward_worlds.py [curved] [rough] [dense] [awkward] [--reps 400]
 
 Treatments and outcomes are simulated, and so are the controls but for some rough worlds'. The
-default's constants were chosen on these worlds with another seed.
-The oracle is least squares on the true confounding functions, with classic errors. Lengths are
-medians, relative to the oracle's.
+default's constants were chosen on these worlds with another seed. The oracle is least squares on
+the true confounding functions, with classic errors. Lengths are medians, relative to the oracle's.
 """
 
 from typing import Any, NamedTuple

@@ -35,6 +35,16 @@ def _ivmodels(frame, controls, instruments):
     inverse_anderson_rubin_test(z, d, frame["y"].to_numpy(), C=w)
 
 
+def _boosted(frame, controls, instruments):
+    """The one peer that also allows for curves."""
+    from doubleml import DoubleMLData, DoubleMLPLIV
+    from lightgbm import LGBMRegressor
+
+    trees = LGBMRegressor(verbose=-1)
+    with warnings.catch_warnings(action="ignore"):
+        DoubleMLPLIV(DoubleMLData(frame, "y", "d", controls, instruments), *[trees] * 3).fit()
+
+
 def instruments():
     for n, p, k in SIZES:
         world = rootn.worlds.WeakInstruments(n, p, k, strength=50 * k)
@@ -47,7 +57,8 @@ def instruments():
         side_by_side(f"{work}, `2sls`", partial(fit, method="2sls", errors="classic"), pyfixest)
         classic = partial(fit, method="anderson-rubin", errors="classic")
         side_by_side(f"{work}, `anderson-rubin`", classic, ivmodels)
-        side_by_side(f"{work}, default", fit, pyfixest | ivmodels)
+        boosted = {"DoubleML with LightGBM": partial(_boosted, frame, controls, z)} if k < 9 else {}
+        side_by_side(f"{work}, default", fit, pyfixest | ivmodels | boosted)
 
 
 def two_way():

@@ -1,6 +1,5 @@
 """The ratio of two totals, from the mean of y - ratio * x, which is zero."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -9,6 +8,7 @@ import numpy as np
 from rootn.arrays import Floats
 from rootn.errors import InputError
 from rootn.inference.intervals import t_estimate, t_quantile
+from rootn.inference.ratios import ratio_set
 from rootn.inference.survey.stratified import inner
 from rootn.problems.mean.data import MeanData
 from rootn.problems.mean.methods.augmented import linear_mean
@@ -65,10 +65,9 @@ class Fieller(Delta):
         # In steps of a standard error from the estimate, the test is a quadratic.
         residuals = (y - fit.estimate * x) / fit.stderr
         at, below, above = (variance(residuals - step * x) for step in (0, -1, 1))
-        bound = t_quantile(request.level, fit.df) ** 2
-        steps = _accepted(
-            1 - bound * ((above + below) / 2 - at), bound * (below - above) / 2, -bound * at
-        )
+        tilt = (below - above) / 4
+        noise = np.array([[(above + below) / 2 - at, tilt], [tilt, at]])
+        steps = ratio_set(np.array([1.0, 0.0]), noise, t_quantile(request.level, fit.df))
         pieces = tuple(
             (fit.estimate + low * fit.stderr, fit.estimate + high * fit.stderr)
             for low, high in steps
@@ -79,11 +78,3 @@ class Fieller(Delta):
             return replace(fit, ci=ci, pvalue=pvalue)
         note = "The denominator's total cannot be told from zero, so the set is unbounded."
         return replace(fit, ci=ci, pieces=pieces, pvalue=pvalue, notes=(*fit.notes, note))
-
-
-def _accepted(a: float, b: float, c: float) -> list[tuple[float, float]]:
-    """Where a s² + b s + c is at most 0, given that c is."""
-    if (discriminant := b * b - 4 * a * c) <= 0 or not a:
-        return [(-math.inf, math.inf)]
-    low, high = sorted((-b + sign * discriminant**0.5) / (2 * a) for sign in (-1, 1))
-    return [(low, high)] if a > 0 else [(-math.inf, low), (high, math.inf)]
