@@ -13,6 +13,7 @@ from rootn.inference import jumps
 from rootn.kernels.threads import one_thread
 from rootn.nuisance import tuning
 from rootn.nuisance.subsets import likelihood, size_priors
+from rootn.nuisance.subsets.averaged import Chains
 from rootn.nuisance.terms import families, proposals
 
 
@@ -148,3 +149,11 @@ def test_it_fails_without_the_safeguard(name, monkeypatch):
     for change in GUARDS[name].off:
         monkeypatch.setattr(*change)
     assert not passes(GUARDS[name])
+
+
+def test_kept_controls_do_not_hide_that_whole_clusters_are_treated():
+    rng = np.random.default_rng(0)
+    drawn = treated_clusters(rng)
+    noisy = drawn["d"] + drawn["d"].std() * rng.standard_normal(240)
+    data = rootn.effect(**drawn, keep=noisy, method="weighting").source.data
+    assert Chains.of(data.responses, data.pool, rng).whitened.dimensions == 30 - 2

@@ -17,6 +17,7 @@ from rootn.linear.responses import Responses
 from rootn.linear.span import HeldSpan
 from rootn.linear.terms import Term
 from rootn.lookalike.stepwise import Equation, noise_along, robust_variance
+from rootn.nuisance.terms.families import NEAR_MISSES
 from rootn.nuisance.terms.found import FoundTerms
 from rootn.nuisance.terms.proposals import times
 from rootn.nuisance.terms.search import find_terms
@@ -70,9 +71,10 @@ class Shapes:
         return self._dictionary(self.found, self.found.members if self.found else [])
 
     def families(self) -> Dictionary:
-        """Not the untested ones: near misses would pass any test, since the noise chose them."""
-        families = [one for one in self.found.families if one.tested] if self.found else []
-        return self._dictionary(self.found, [term for one in families for term in one.terms])
+        """Without the near misses, which would pass any test since the noise chose them."""
+        families = self.found.families if self.found else []
+        terms = [term for one in families if one.name != NEAR_MISSES for term in one.terms]
+        return self._dictionary(self.found, terms)
 
     def modifiers(self) -> tuple[Floats, list[str]]:
         """Terms, in the user's units, that the outcome needs once its effects may vary."""

@@ -24,13 +24,18 @@ class Size(NamedTuple):
 
 def sizes(responses: Responses) -> list[Size]:
     """That of the rows and, for a treatment given to whole clusters, that of the clusters."""
+    design = responses.design
+    rows = Size(design.df, len(design.columns))
+    if design.cluster is None or not treats_whole_clusters(responses):
+        return [rows]
+    return [rows, Size(design.cluster.count, cluster_level_controls(design))]
+
+
+def treats_whole_clusters(responses: Responses) -> bool:
+    """As given or as projected, since kept controls may add variation within clusters."""
     design, cluster = responses.design, responses.design.cluster
-    rows, roots = Size(design.df, len(design.columns)), design.partialled.constant()
-    if cluster is None:
-        return [rows]
-    if cluster.correlation_within(responses.projected[0] / roots) <= tuning.CLUSTER_LEVEL:
-        return [rows]
-    return [rows, Size(cluster.count, cluster_level_controls(design))]
+    forms = responses.values[0], design.partialled.unweighted(responses.projected[0])
+    return bool(cluster and max(map(cluster.correlation_within, forms)) > tuning.CLUSTER_LEVEL)
 
 
 def cluster_level_controls(design: Design) -> int:

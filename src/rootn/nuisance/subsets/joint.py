@@ -12,7 +12,7 @@ from rootn.errors import InputError, listing
 from rootn.kernels.sampler.weight import Columns, Draws, SubsetWeight
 from rootn.linear.design import Design
 from rootn.linear.responses import Responses
-from rootn.nuisance import tuning
+from rootn.nuisance.size import treats_whole_clusters
 from rootn.nuisance.subsets.candidates import Candidates
 from rootn.nuisance.subsets.response import Response
 
@@ -101,12 +101,9 @@ def responses_of(data: Responses, columns: Columns) -> list[Response]:
     """
     design, cluster = data.design, data.design.cluster
     effects = np.ones(2)
-    if cluster:
-        shared = [
-            cluster.correlation_within(v) for v in design.partialled.unweighted(data.projected)
-        ]
-        if shared[0] > tuning.CLUSTER_LEVEL:
-            effects += np.maximum(shared, 0) * (design.n / cluster.count - 1)
+    if cluster and treats_whole_clusters(data):
+        shared = [*map(cluster.correlation_within, design.partialled.unweighted(data.projected))]
+        effects += np.maximum(shared, 0) * (design.n / cluster.count - 1)
     return [
         Response(columns, design.products(v[None])[0], float(v @ v), max(int(df), 1))
         for v, df in zip(data.projected, design.df / effects, strict=True)

@@ -18,6 +18,7 @@ from rootn.kernels.sampler.ensemble import Sampler
 from rootn.kernels.sampler.weight import Columns, SubsetWeight
 from rootn.linear.basis import orthonormal, outside, unit
 from rootn.nuisance import tuning
+from rootn.nuisance.size import treats_whole_clusters
 from rootn.nuisance.subsets import size_priors
 from rootn.nuisance.subsets.joint import Joint
 
@@ -66,7 +67,9 @@ def _for_noise(joint: Joint, residuals: Floats) -> Whitened:
     probes = joint.candidates.rows(design, np.unique(np.linspace(0, p - 1, PROBES).astype(int)))
     cluster = design.cluster
     roots = design.partialled.constant()
-    whiten = Whitener.of(cluster, roots, joint.responses[0], noise) if cluster else None
+    whiten = (
+        Whitener.of(cluster, roots, treats_whole_clusters(joint.data), noise) if cluster else None
+    )
     if whiten is None:
         effect = _design_effect(probes, noise, cluster)
         return Whitened(joint.columns, joint.cross, joint.responses, np.eye(2), joint.df, effect)
@@ -111,9 +114,10 @@ class Whitener:
     collapses: bool  # the treatment does not vary within clusters, so only their means count
 
     @classmethod
-    def of(cls, cluster: Groups, roots: Floats, d: Floats, noise: Floats) -> Whitener | None:
-        raw, in_d, in_y = (cluster.correlation_within(values / roots) for values in (d, *noise))
-        collapses = max(raw, in_d) > tuning.CLUSTER_LEVEL
+    def of(cls, cluster: Groups, roots: Floats, whole: bool, noise: Floats) -> Whitener | None:
+        """`whole` says whether whole clusters are treated."""
+        in_d, in_y = (cluster.correlation_within(values / roots) for values in noise)
+        collapses = whole or in_d > tuning.CLUSTER_LEVEL
         if not collapses and max(in_d, in_y) < 0.1 * cluster.count / len(roots):
             return None
         return cls(cluster, roots, min(max(in_d, in_y), tuning.CLUSTER_LEVEL), collapses)

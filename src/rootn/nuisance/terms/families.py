@@ -20,6 +20,7 @@ from rootn.nuisance.terms.proposals import times
 from rootn.nuisance.terms.variables import Variables
 
 MOST_IN_A_FAMILY, KNOTS, KNOTS_IN_A_PRODUCT, INTERACTING = 200, 6, 2, 5
+NEAR_MISSES = "terms that nearly got in"
 PAIRED = 5, 20  # the leading variables whose products are tried, first the few and then the many
 
 
@@ -101,9 +102,11 @@ def _families(model: TermModel, ranked: list[int]) -> Iterator[Family]:
     for size in (2, 3):
         yield Family("further products", _products(variables, joint[:INTERACTING], size))
 
-    if model.every_control:  # otherwise they would be mostly lines that fit the noise
+    # Without every control they would be mostly lines that fit the noise. A third response is an
+    # instrument, whose tie to the noise they would strengthen.
+    if model.every_control and len(model.residuals) == 2:
         count = min(tuning.MISSES_A_CURVE * len(model.curves), model.room // 10)
-        yield Family("terms that nearly got in", model.near_misses()[:count], tested=False)
+        yield Family(NEAR_MISSES, model.near_misses()[:count], tested=False)
 
 
 def _tangents(variables: Variables, members: list[Term]) -> list[Term]:

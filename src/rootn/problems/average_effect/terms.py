@@ -111,6 +111,7 @@ class SurfaceTerms:
 
     found: FoundTerms
     kinds: dict[Term, Kind]
+    near_misses: int = 0
 
     @classmethod
     def of(
@@ -166,12 +167,14 @@ class SurfaceTerms:
             add(_faint(found, ranked, design.df), Kind.FAINT)
             missed = [t for t in found.near_misses if not any(f.variable in arms for f in t)]
             missed = [term for term in missed if _as_line(term, found) not in kinds]
-            add(missed[: min(NEAR_MISSES, design.df // ROWS_A_NEAR_MISS)], Kind.FAINT)
+            add(missed := missed[: min(NEAR_MISSES, design.df // ROWS_A_NEAR_MISS)], Kind.FAINT)
+            return cls(found, kinds, len(missed))
         return cls(found, kinds)
 
     def optimism(self, df: int) -> float:
         """How much too small the search leaves the residuals."""
         searched = len(self.found.members) + len(self.found.lines)
+        searched += self.near_misses // 2  # they fit less of the noise, and are shrunk
         rows = tuning.ROWS_A_TERM_FOUND * math.log(len(self.found.variables) + 1)
         return (1 + rows * searched / df) ** 0.5
 
