@@ -9,7 +9,7 @@ from rootn.data.labels import Labels
 from rootn.linear.design import MOST_LEVELS_EXPANDED, Design
 from rootn.linear.responses import Responses
 from rootn.nuisance import tuning
-from rootn.nuisance.size import cluster_level_controls
+from rootn.nuisance.size import cluster_level_controls, share_between_clusters
 
 
 def with_whole_groups(responses: Responses) -> Design:
@@ -55,7 +55,6 @@ def _spanned_clusters(responses: Responses) -> bool:
     """
     design, cluster = responses.design, responses.design.cluster
     assert cluster is not None
-    shared = cluster.correlation_within(design.partialled.unweighted(responses.projected[0]))
-    if shared > tuning.MOST_SHARED_IF_ABSORBED:
+    if share_between_clusters(responses) > tuning.MOST_SHARED_IF_ABSORBED:
         return False
     return cluster_level_controls(design) > tuning.BEARABLE * cluster.count

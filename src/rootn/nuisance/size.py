@@ -31,11 +31,17 @@ def sizes(responses: Responses) -> list[Size]:
     return [rows, Size(design.cluster.count, cluster_level_controls(design))]
 
 
-def treats_whole_clusters(responses: Responses) -> bool:
-    """As given or as projected, since kept controls may add variation within clusters."""
+def share_between_clusters(responses: Responses) -> float:
+    """The treatment's, as given or as projected: kept controls may add variation within them."""
     design, cluster = responses.design, responses.design.cluster
-    forms = responses.values[0], design.partialled.unweighted(responses.projected[0])
-    return bool(cluster and max(map(cluster.correlation_within, forms)) > tuning.CLUSTER_LEVEL)
+    forms = [design.partialled.unweighted(responses.projected[0])]
+    if not design.partialled.factors:  # which may have taken away what the clusters shared
+        forms.append(responses.values[0])
+    return max(map(cluster.correlation_within, forms)) if cluster else 0.0
+
+
+def treats_whole_clusters(responses: Responses) -> bool:
+    return share_between_clusters(responses) > tuning.CLUSTER_LEVEL
 
 
 def cluster_level_controls(design: Design) -> int:
