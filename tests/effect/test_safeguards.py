@@ -157,3 +157,13 @@ def test_kept_controls_do_not_hide_that_whole_clusters_are_treated():
     noisy = drawn["d"] + drawn["d"].std() * rng.standard_normal(240)
     data = rootn.effect(**drawn, keep=noisy, method="weighting").source.data
     assert Chains.of(data.responses, data.pool, rng).whitened.dimensions == 30 - 2
+
+
+def test_heavy_weights_do_not_pass_for_dense_confounding():
+    def methods(coefficients):
+        rngs = (np.random.default_rng([7, seed]) for seed in range(12))
+        drawn = ((linear(150, 200, coefficients)(rng), rng.lognormal(0, 0.7, 150)) for rng in rngs)
+        return [rootn.effect(**roles, weights=weights).method for roles, weights in drawn]
+
+    assert methods([0.5] * 4).count("dense") <= 4
+    assert methods([0.07] * 200).count("dense") >= 10

@@ -32,6 +32,20 @@ def remainder(chains: Chains, dtype: type = np.float64) -> Remainder:
     return Remainder.of(chains.whitened, count, chains.plain_confounders(), dtype)
 
 
+def dense_evidence(chains: Chains) -> tuple[float, float]:
+    """Measured without sampling weights, whose heavy rows would pass for a dense part."""
+    whitened, design = chains.whitened, chains.joint.design
+    roots, columns = design.partialled.roots, whitened.columns
+    if roots is not None and not columns.is_gram and columns.rows.shape[1] == design.n:
+        whitened = replace(
+            whitened,
+            columns=replace(columns, rows=columns.rows / roots),
+            responses=whitened.responses / roots,
+            design_effect=whitened.design_effect if design.cluster else 1.0,
+        )
+    return remainder(replace(chains, whitened=whitened), np.float32).evidence()
+
+
 def dense_estimate(chains: Chains, level: float) -> Estimate:
     joint, plain = chains.joint, chains.plain_confounders()
     fit = least_squares(joint.data, plain)  # refuses a treatment that they determine
@@ -66,7 +80,7 @@ def sparse_or_dense(
     chains: Chains, level: float, errors: str, rng: np.random.Generator, doubt: float = 0.0
 ) -> Estimate:
     """The average over sets, or `dense_estimate` if the test finds a dense part."""
-    seen, most = remainder(chains, np.float32).evidence()
+    seen, most = dense_evidence(chains)
     excess = seen - max(tuning.DENSE_Z, tuning.DENSE_Z_WITHOUT_POWER - most / 2)
     if excess <= 0:
         chains.sampler.reseed(rng)
