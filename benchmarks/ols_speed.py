@@ -39,7 +39,7 @@ def simulated(n, p):
 
 def ours(frame, controls, category=None, **roles):
     names = [*controls, category] if category else controls
-    return lambda: rootn.effect("y", "d", names, data=frame, **roles)
+    return lambda: rootn.effect("y", "d", names, data=frame, method="ols", **roles)
 
 
 def pyfixest(frame, controls, category=None, absorb=(), cluster=None, weights=None):

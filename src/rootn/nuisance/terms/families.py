@@ -32,7 +32,7 @@ class Family(NamedTuple):
 
 def chosen_families(model: TermModel, ranked: list[int]) -> list[Family]:
     """`ranked` has the variables that matter most first."""
-    basis, residuals = model.basis, model.residuals
+    bases, residuals = [model.basis], model.residuals  # apart, since joining them would copy them
     chosen, known = [], set(model.members)
     room = int(tuning.FAMILY_SHARE_OF_ROWS * model.room)
     for name, terms, tested in _families(model, ranked):
@@ -40,13 +40,14 @@ def chosen_families(model: TermModel, ranked: list[int]) -> list[Family]:
         fresh = fresh[: min(room, MOST_IN_A_FAMILY)]
         if not fresh:
             continue
-        added = _orthonormal(model.project(fresh, basis)[0])
-        df = model.df - len(model.members) - (len(basis) - len(model.basis))
+        added = _orthonormal(model.project(fresh, *bases)[0])
+        df = model.df - len(model.members) - sum(map(len, bases[1:]))
         needed = tuning.FAMILY_Z[model.every_control] + tuning.FAMILY_COST * len(added) / model.room
         if len(added) and (not tested or excess_fit(model, added, residuals, df) > needed):
             chosen.append(Family(name, fresh))
             known.update(fresh)
-            basis, residuals = np.vstack([basis, added]), unit(outside(added, residuals))
+            bases.append(added)
+            residuals = unit(outside(added, residuals))
             room -= len(added)
         del added  # before the next is made
     return chosen

@@ -81,19 +81,14 @@ class TermModel:
         weights = 1 / (1 + np.array(margins) / tuning.DOUBTFUL_MARGIN)
         return self._root[1:, 1:] @ (own[0] * own[1:] @ weights) / self._root[0, 0]
 
-    def project(self, terms: list[Term], basis: Floats) -> tuple[Floats, Floats, Floats]:
-        """The terms at unit length: their parts outside `basis`, their coordinates, and scales."""
+    def project(self, terms: list[Term], *bases: Floats) -> tuple[Floats, Floats, Floats]:
+        """The terms at unit length: their parts outside `bases`, their coordinates, and scales."""
         own, partialled = self.variables.values(terms), self.design.partialled
         if partialled.factors:
             own = self.design.project(own).astype(np.float32)
         elif partialled.roots is not None:
             own *= partialled.roots.astype(np.float32)
-        coordinates = inner_products(own, basis, SEARCHING)
-
-        def remove(rows: slice) -> None:
-            own[:, rows] -= coordinates @ basis[:, rows]
-
-        each_block(remove, row_blocks(own.shape[1], (len(own) + len(basis)) // 2), SEARCHING)
+        coordinates = np.hstack([_take_out(own, basis) for basis in bases])
         # A term's mean is no part of its length, but its rounding error is that of the whole.
         whole = squares(own) + squares(coordinates)
         lengths = whole - (0 if partialled.factors else coordinates[:, 0] ** 2)
@@ -200,3 +195,14 @@ class TermModel:
         ratios = np.empty((len(own), len(residuals)))
         jackknife_ratios(own, residuals, is_member, starts, ratios)
         return np.maximum(ratios, least)
+
+
+def _take_out(own: Floats, basis: Floats) -> Floats:
+    """Subtract the rows' projections on an orthonormal basis, and return their coordinates."""
+    coordinates = inner_products(own, basis, SEARCHING)
+
+    def remove(rows: slice) -> None:
+        own[:, rows] -= coordinates @ basis[:, rows]
+
+    each_block(remove, row_blocks(own.shape[1], (len(own) + len(basis)) // 2), SEARCHING)
+    return coordinates
