@@ -7,7 +7,9 @@ import numpy as np
 
 from rootn.arrays import Bools, Floats
 from rootn.errors import InputError
+from rootn.kernels.threads import map_threads
 
+THREADED_CELLS = 2**22
 LARGEST = 1e100  # products of two sums of squares of larger values overflow
 
 
@@ -31,10 +33,15 @@ class Place:
 
 def surely_finite(values: Floats) -> bool:
     """One quick pass that clears nearly all real data of NaN, infinity and huge values."""
-    # Not BLAS: its idle threads spin after a call, which slows the threaded work that follows.
-    with np.errstate(all="ignore"):
-        squares = np.einsum("i,i" if values.ndim == 1 else "ij,ij", values, values)
-    return bool(squares < LARGEST**2)
+    by_row = values.T if values.flags.f_contiguous else values
+
+    def squares(part: Floats) -> float:
+        # Not BLAS: its idle threads spin after a call, which slows the threaded work that follows.
+        with np.errstate(all="ignore"):
+            return np.einsum("i,i" if values.ndim == 1 else "ij,ij", part, part)
+
+    parts = np.array_split(by_row, 4) if values.size > THREADED_CELLS else [values]
+    return bool(sum(map_threads(squares, parts)) < LARGEST**2)
 
 
 def missing_cells(values: Floats, place: Place) -> Bools | None:

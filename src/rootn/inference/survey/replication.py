@@ -10,10 +10,11 @@ import numpy as np
 
 from rootn.arrays import Floats, Ints
 from rootn.errors import InputError
-from rootn.kernels.blocks import row_blocks, sum_blocks
+from rootn.kernels.blocks import join_blocks, row_blocks, sum_blocks
 
 PATTERN_ROWS = 500  # enough to show how the replicates are built
 CHECKED_ROWS = 100
+COMPILED_CELLS, COLUMNS_AT_ONCE = 2**21, 20
 RANK_TOLERANCE = 1e-10
 EMPTY = 1e-12  # of the full sample's divisor
 _GOLDEN = (5**0.5 - 1) / 2
@@ -47,22 +48,23 @@ class Replication:
 
     def totals(self, *terms: Floats) -> Floats:
         """The sum of each of the weighted `terms` under each replicate's weights."""
-        values, rows, weights = np.array(terms), self.rows, self.weights
-        if rows is not None and 4 * len(rows) > len(self.table):  # zeros cost less than gathering
-            values, weights, rows = (
-                np.zeros((len(terms), len(self.table))),
-                self.whole_weights,
-                None,
-            )
-            values[:, self.rows] = terms
+        values, rows, description = np.array(terms), self.rows, "Applying the replicate weights"
+        values /= self.weights
+        count, width = values.shape[1], len(self.scales)
+        if self.table.flags.f_contiguous and self.table.size > COMPILED_CELLS:
+            from rootn.kernels.grouped.scatter import column_products  # numba is slow to import
 
-        def part(block: slice) -> Floats:
-            table = self.table[block] if rows is None else self._take(rows[block])
-            # A product with each term in turn, since BLAS would copy the block for a matrix.
-            return np.array([one @ table for one in values[:, block] / weights[block]])
+            def of_columns(some: slice) -> Floats:
+                return column_products(self.table.T[some], rows, values)
 
-        blocks = row_blocks(len(weights), 2 * len(self.scales))
-        return sum_blocks(part, blocks, "Applying the replicate weights")
+            # A scattered row costs a whole cache line.
+            blocks = row_blocks(width, count * (1 if rows is None else 4), least=COLUMNS_AT_ONCE)
+            return join_blocks(of_columns, blocks, (len(terms),), description)
+
+        def of_rows(some: slice) -> Floats:
+            return values[:, some] @ (self.table[some] if rows is None else self._take(rows[some]))
+
+        return sum_blocks(of_rows, row_blocks(count, 2 * width), description)
 
     def deviations(self, scores: Floats, divisor: Floats | None, robust: bool) -> Floats:
         """Each replicate's term, scaled so that the variance is the sum of their squares.
