@@ -12,3 +12,6 @@ NEARLY_DEPENDENT = 1e-7
 EXACT_FIT = 1e-18
 # What the rounding of terms that cancel, such as scores far from zero, can leave of their squares.
 CANCELLED = 1e-24
+# Single-precision scores that differ by less than this share are tied, and the first one wins. The
+# order of the rows and the processor, which change their rounding, would otherwise choose.
+TIED = 2e-3

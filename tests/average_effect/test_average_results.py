@@ -134,7 +134,7 @@ def test_the_command_gives_the_calls_answer_and_its_plots(table, tmp_path, capsy
     assert len(rootn.compare(expected).rows) == 6
 
 
-@pytest.mark.parametrize(("sample", "most"), [("cps", 1000), ("psid", 1500)])
+@pytest.mark.parametrize(("sample", "most"), [("cps", 1000), ("psid", 1600)])
 def test_lalondes_comparison_groups_hold_the_experiments_answer(shared, sample, most):
     men = pd.read_csv(shared / "data" / "lalonde.csv.gz")
     men = men[(men["sample"] == sample) | (men.treat == 1)].drop(columns="sample")

@@ -74,7 +74,11 @@ GUARDS = {
         linear(16, 3000, []), [(tuning, "LIKELIHOOD_POWER", 1)], squared_z=0.92, method="weighting"
     ),
     "cost of overload": Guard(
-        linear(16, 3000, []), [(tuning, "OVERLOAD_COST", 0)], stderr=0.44, reps=50
+        linear(16, 3000, []),
+        [(tuning, "OVERLOAD_COST", 0)],
+        stderr=0.48,
+        reps=50,
+        method="weighting",
     ),
     "gaps in close pairs": Guard(
         linear(100, 300, [1.6, -1.6] * 2, twins=0.98), [(tuning, "CLOSE_PAIR", 1)], squared_z=0.92
@@ -94,11 +98,14 @@ GUARDS = {
     "doubt about marginal terms": Guard(
         curved(500, lambda w: w[:4].max(0)), [(tuning, "DOUBTFUL_MARGIN", 1e-9)], 0.8, 1.35, reps=60
     ),
-    "products that show only in the noise": Guard(
-        curved(1000, lambda w: 0.5 * w[9] * w[10] * w[11] + 0.3 * w[:9].sum(0), 40),
-        [(proposals, "NOISY", np.inf)],
+    "products of three that show nowhere else": Guard(
+        curved(1000, lambda w: 0.4 * np.sign(w[:3].prod(0)), 12),
+        [(proposals, "TRIPLES_PROPOSED", 0)],
         0.8,
         reps=15,
+    ),
+    "one unseen confounder": Guard(
+        linear(40, 2000, [0.6] * 2), [(tuning, "COVERED_BIAS", np.inf)], squared_z=1.3
     ),
     "other shapes of the products": Guard(
         curved(1500, waves, 8),

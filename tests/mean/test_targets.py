@@ -176,3 +176,12 @@ def test_bad_replicates_are_refused(given, message):
 def test_refusals(attempt, message):
     with pytest.raises(rootn.InputError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("call", [rootn.mean, rootn.total])
+@pytest.mark.parametrize("where", [None, GROUP == 1])
+def test_large_tables_of_replicates_give_the_same_errors(call, where, monkeypatch):
+    given = rootn.Replicates(np.asfortranarray(JACKKNIFE), "jackknife")
+    small = call(Y, weights=W, replicates=given, where=where)
+    monkeypatch.setattr("rootn.inference.survey.replication.COMPILED_CELLS", 0)
+    assert call(Y, weights=W, replicates=given, where=where).ci == pytest.approx(small.ci, 1e-10)

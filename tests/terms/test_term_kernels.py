@@ -1,5 +1,7 @@
 """The term search's kernels, against their definitions in plain least squares."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from rootn.linear.responses import Responses
 from rootn.linear.terms import Factor
 from rootn.nuisance import tuning
 from rootn.nuisance.terms.model import TermModel
+from rootn.nuisance.terms.pure_products import CAP, triple_gains
 from rootn.nuisance.terms.variables import Variables
 
 
@@ -30,8 +33,8 @@ def test_each_shape_is_its_formula():
     variables = variables_of(w)
     unit = variables.marginals.ranges[0, 2]
     u = (x - 1.4) / unit
-    expected = [u, u**2, np.log(abs(u)), u.clip(0), (-u).clip(0), x > 1.4, x <= 1.4]
-    terms = [(Factor(0, shape, 1.4), Factor(1, shapes.OVER, 1.5)) for shape in range(7)]
+    expected = [u, u**2, np.log(abs(u)), np.sign(u), u.clip(0), (-u).clip(0), x > 1.4, x <= 1.4]
+    terms = [(Factor(0, shape, 1.4), Factor(1, shapes.OVER, 1.5)) for shape in range(8)]
     assert variables.columns(terms).values() == pytest.approx(np.array(expected) * (z > 1.5))
 
 
@@ -80,3 +83,26 @@ def test_the_model_is_least_squares_on_members_that_no_single_change_improves(se
         gains = abs(490 * np.log(np.sum(now**2, axis=1) / np.sum(other**2, axis=1)))
         evidence = np.maximum(gains - tuning.RESPONSE_PRICE, 0).sum()
         assert evidence > 11 if term in model.members else evidence < 18
+
+
+def test_each_triples_gain_is_its_squared_score_over_its_variance():
+    rng = np.random.default_rng(2)
+    w, lanes = rng.standard_normal((300, 5)), rng.random((300, 3)).astype("f")
+    variables = variables_of(w)
+    x = ((w - variables.marginals.medians) / variables.marginals.ranges[:, 2]).clip(-CAP, CAP)
+    expected = np.zeros((5, 5, 5))
+    for three in combinations(range(5), 3):
+        term = (x - x.mean(axis=0))[:, three].prod(axis=1)
+        expected[three] = np.sum((term @ lanes[:, 1:]) ** 2) / (term**2 @ lanes[:, 0])
+    assert triple_gains(variables, np.arange(5), lanes) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("in_outcome", "wanted"), [(1, True), (0, False)])
+def test_a_term_on_one_row_enters_only_if_the_row_stands_out_in_both(in_outcome, wanted):
+    rng = np.random.default_rng(3)
+    w, (d, noise) = rng.standard_normal((500, 2)), rng.standard_normal((2, 500))
+    far = 14.0 * (w[:, 0] == w[:, 0].max())
+    responses = Responses(Design(Controls.of(w)), [d + far, d + far + noise + in_outcome * far])
+    model = TermModel(responses, variables_of(w), True)
+    model.consider([(Factor(0, shapes.OVER, np.sort(w[:, 0])[-4]),)], lambda _: 12.0)
+    assert bool(model.members) == wanted

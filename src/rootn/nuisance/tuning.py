@@ -41,6 +41,9 @@ BEARABLE_LOAD, OVERLOAD_COST = 0.8, 20.0
 # faster than their variances do, so the variance between sets counts for more than itself
 # (simulated).
 BETWEEN_SETS = 1.55
+# A confounder too faint to stand out among p controls leaves a bias of log p / √n standard errors.
+# The variance between sets covers this much, and the default adds the rest (simulated).
+COVERED_BIAS = 0.6
 # Two controls that correlate beyond this offer their difference as one candidate.
 CLOSE_PAIR = 0.7
 
@@ -58,8 +61,8 @@ MONTE_CARLO_SHARE = 0.05
 # factor and log q more; anything but a straight line costs a further share of log q, since it is
 # one of many more. Under linear confounding about one term then gets in by chance (simulated).
 TERM_PRICE, LINE_PRICE, CURVE_NAMING = 0.0, 2.0, 0.9
-# By shape: line, square, logarithm, two hinges, two steps. Those with a knot have more to choose.
-SHAPE_PRICES = (0.0, 1.5, 1.5, 3.0, 3.0, 4.0, 4.0)
+# By shape: line, square, logarithm, sign, two hinges, two steps. A free knot is more to choose.
+SHAPE_PRICES = (0.0, 1.5, 1.5, 1.5, 3.0, 3.0, 4.0, 4.0)
 # A term pays this for each response that it serves, as in Akaike's rule.
 RESPONSE_PRICE = 2.0
 # Over the spare rows: with few of them, a term that fits only noise does more harm (simulated).

@@ -8,9 +8,10 @@ from rootn.kernels.jit import kernel
 # A factor's shape, for a variable x and a knot t. NO_FACTOR pads a short term.
 NO_FACTOR = -1
 LINEAR, SQUARE, LOG = 0, 1, 2  # x - t, (x - t)², log |x - t|
-RISE, FALL = 3, 4  # the hinges max(x - t, 0) and max(t - x, 0)
-OVER, UNDER = 5, 6  # the steps x > t and x <= t
-# Columns of `ranges`: all but steps see x held within the first two, and divided by the third.
+SIGN = 3  # 1 if x > t, and otherwise -1: a step that is centred, for use in products
+RISE, FALL = 4, 5  # the hinges max(x - t, 0) and max(t - x, 0)
+OVER, UNDER = 6, 7  # the steps x > t and x <= t
+# Columns of `ranges`: curves see x held within the first two, and divided by the third.
 LOW, HIGH, SCALE = 0, 1, 2
 
 
@@ -31,6 +32,9 @@ def term_values(  # noqa: C901  (a loop for each shape, so that each vectorises)
             if shape >= OVER:
                 for i in range(len(row)):
                     row[i] *= (x[i] > knot) == (shape == OVER)
+            elif shape == SIGN:
+                for i in range(len(row)):
+                    row[i] *= 1.0 if x[i] > knot else -1.0
             elif shape == LOG:
                 for i in range(len(row)):
                     row[i] *= math.log(abs(min(max(x[i], low), high) - knot) * unit)

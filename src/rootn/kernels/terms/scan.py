@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 
 from rootn.arrays import Floats, Ints
 from rootn.kernels.jit import inner_kernel, kernel
+from rootn.tolerances import TIED
 
 LANES = 4  # a bin's sums: the variance of its scores, then the scores of up to three responses
 # The last axis of the results: the straight line, then what each bend adds to it.
@@ -114,12 +115,12 @@ def _score(
         a0, b0, c0 = a0 + sums[k, 1], b0 + sums[k, 2], c0 + sums[k, 3]
         a1, b1, c1 = a1 + sums[k, 1] * x, b1 + sums[k, 2] * x, c1 + sums[k, 3] * x
         gain = _gain(a0, b0, c0, w0 - w0 * w0 * per_mass - w1 * w1 * per_spread, least)
-        if gain > gains[STEP]:
+        if gain > gains[STEP] * (1 + TIED):
             gains[STEP], knots[STEP] = gain, k - 1
         total, along = w1 - knot * w0, w2 - knot * w1
         variance = along - knot * total - total**2 * per_mass - along**2 * per_spread
         gain = _gain(a1 - knot * a0, b1 - knot * b0, c1 - knot * c0, variance, least)
-        if gain > gains[HINGE]:
+        if gain > gains[HINGE] * (1 + TIED):
             gains[HINGE], knots[HINGE] = gain, k - 1
 
 

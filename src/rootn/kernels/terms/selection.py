@@ -10,9 +10,12 @@ import numpy as np
 
 from rootn.arrays import Bools, Floats, Ints
 from rootn.kernels.jit import inner_kernel, kernel
+from rootn.tolerances import TIED
 
-LEAST_PIVOT = 1e-5  # a term with less of its own than this would only make the fit unstable
+LEAST_PIVOT = 1e-5  # a smaller share of a term's square is lost in single precision
+LEAST_OWN = 2e-4  # a term with less of its own than this would only make the fit unstable
 SWAP_MARGIN = 1.0
+IN_BOTH = 1.5  # below 2, so that a term on many rows is judged by its sum of evidence (simulated)
 
 
 @kernel
@@ -65,12 +68,23 @@ def _evidence(table: Floats, ratios: Floats, j: int, df: float, units: float, to
     """About twice the log likelihood ratio for term j, less a toll for each response it serves."""
     responses = ratios.shape[1]
     at, total = responses + j, 0.0
-    pivot = table[at, at]
+    pivot, weakest = table[at, at], np.inf
     for k in range(responses):
         explained = table[k, at] ** 2 / abs(pivot)
         left = max(table[k, k] - explained * (pivot > 0), 1e-12)
         total += max(units * math.log1p(df * explained / (left * ratios[j, k] * units)) - toll, 0.0)
-    return total
+        weakest = min(weakest, df * explained / left)
+    if responses != 2 or units < df:
+        return total
+    # The jackknife distrusts a term on a few rows. But if those rows stand out in both regressions
+    # they would bias the slope, and unless they are whole clusters it costs little to fit them.
+    return max(total, IN_BOTH * (df * math.log1p(weakest / df) - toll))
+
+
+@inner_kernel
+def _beyond_a_tie(margin: float, price: float) -> float:
+    """The two sides of a step or a hinge often add exactly the same."""
+    return margin + TIED * (abs(margin) + abs(price))
 
 
 @inner_kernel
@@ -88,7 +102,7 @@ def _best_swap(
             at = responses + j
             lean = table[own, at] / inflation
             pivot = table[at, at] + lean * table[own, at]
-            if is_member[j] or pivot < max(LEAST_PIVOT, 1.2 * table[at, at]):
+            if is_member[j] or pivot < max(LEAST_OWN, 1.2 * table[at, at]):
                 continue
             gain = prices[i] - prices[j]
             for k in range(responses):
@@ -96,7 +110,7 @@ def _best_swap(
                 change -= table[k, own] ** 2 / inflation
                 gain += df * change / (max(table[k, k], 1e-12) * max(ratios[i, k], ratios[j, k]))
             if gain > best:
-                best, out, into = gain, i, j
+                best, out, into = _beyond_a_tie(gain, prices[j]), i, j
     return out, into
 
 
@@ -116,17 +130,17 @@ def add_and_drop(  # noqa: C901
     responses, size = ratios.shape[1], np.count_nonzero(is_member)
     for _ in range(2 * len(prices)):
         left = float(df - size - 1)
-        worst = best = -1
+        worst, lowest, best, highest = -1, -0.5, -1, 0.0
         for j in range(len(prices)):
             margins[j] = -np.inf
-            if is_member[j] or table[responses + j, responses + j] > LEAST_PIVOT:
+            if is_member[j] or table[responses + j, responses + j] > LEAST_OWN:
                 margins[j] = (
                     _evidence(table, ratios, j, left, min(left, clusters), toll) - prices[j]
                 )
-            if is_member[j] and margins[j] < (-0.5 if worst < 0 else margins[worst]):
-                worst = j
-            if not is_member[j] and size < most and margins[j] > (0 if best < 0 else margins[best]):
-                best = j
+            if is_member[j] and margins[j] < lowest:
+                worst, lowest = j, -_beyond_a_tie(-margins[j], prices[j])
+            if not is_member[j] and size < most and margins[j] > highest:
+                best, highest = j, _beyond_a_tie(margins[j], prices[j])
         if worst >= 0:
             best = -1
         elif best < 0:

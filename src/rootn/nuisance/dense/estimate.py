@@ -84,7 +84,9 @@ def sparse_or_dense(
     excess = seen - max(tuning.DENSE_Z, tuning.DENSE_Z_WITHOUT_POWER - most / 2)
     if excess <= 0:
         chains.sampler.reseed(rng)
-        return replace(chains.averaged().estimate(level, errors, doubt), method="weighting")
+        averaged = chains.averaged()
+        allowance = float(np.hypot(doubt, averaged.unseen_bias()))
+        return replace(averaged.estimate(level, errors, allowance), method="weighting")
     if excess > tuning.SURELY_DENSE:
         fit = dense_estimate(chains, level)
     else:  # either answer may be the right one, so the interval holds both

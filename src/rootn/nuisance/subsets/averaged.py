@@ -80,6 +80,13 @@ class Averaged:
             allowed /= 2
         return monte_carlo_error(self.effects) ** 2 / allowed if allowed > 0 else 0.0
 
+    def unseen_bias(self) -> float:
+        """That from one confounder which fits no better than the best of the idle controls."""
+        excess = (
+            np.log(len(self.joint.design.columns) + 1) ** 2 / self.joint.df - tuning.COVERED_BIAS**2
+        )
+        return float(np.sqrt(max(excess, 0) * self.variances.mean()))
+
     def estimate(self, level: float, errors: str, allowance: float = 0.0) -> Estimate:
         ratio, df, jump, scores = self._sandwich(errors)
         within = ratio * self.variances.mean()

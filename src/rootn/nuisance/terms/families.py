@@ -59,7 +59,7 @@ def wild_cells(model: TermModel, used: list[int]) -> list[Family]:
     if not model.every_control or len(wild) > tuning.WILD_SHARE_OF_ROWS * model.df:
         wild = [j for j in wild if j in used]
     terms: list[Term] = [(f,) for j in wild for f in (variables.line(j), *variables.wild_cells(j))]
-    return [Family("wild cells", terms)] if terms else []
+    return [Family("wild cells", terms, tested=False)] if terms else []
 
 
 def _orthonormal(own: Floats) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any
 from rootn.arrays import Floats
 from rootn.data.controls import Controls
 from rootn.errors import listing
-from rootn.kernels.terms.products import FALL, LINEAR, LOG, OVER, RISE, SQUARE
+from rootn.kernels.terms.products import FALL, LINEAR, LOG, OVER, RISE, SIGN, SQUARE
 from rootn.linear.design import Design
 from rootn.linear.terms import Factor, Term, TermColumns
 from rootn.nuisance.terms.families import Family
@@ -51,6 +51,11 @@ class FoundTerms:
     @cached_property
     def terms(self) -> list[Term]:
         return list(dict.fromkeys(chain(self.members, *(one.terms for one in self.families))))
+
+    @property
+    def tentative(self) -> bool:
+        """Whether all the terms came in on a family's test, which chance passes now and then."""
+        return not self.members and all(one.tested for one in self.families)
 
     @property
     def doubt(self) -> float:
@@ -111,6 +116,7 @@ class FoundTerms:
             LINEAR: name,
             SQUARE: f"{name}^2",
             LOG: f"log({shifted})" if knot < marginals.medians[j] else f"log({shown} - {name})",
+            SIGN: f"(1 if {name} > {shown} else -1)",
             RISE: f"max({shifted}, 0)",
             FALL: f"max({shown} - {name}, 0)",
             OVER: f"({name} > {shown})",

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from rootn.arrays import Floats, Ints
+from rootn.arrays import Bools, Floats, Ints
 from rootn.kernels.blocks import each_block, inner_products, row_blocks
-from rootn.kernels.terms.selection import LEAST_PIVOT, add_and_drop, jackknife_ratios
+from rootn.kernels.terms.selection import LEAST_OWN, LEAST_PIVOT, add_and_drop, jackknife_ratios
 from rootn.linear.basis import inverse_root, outside, squares, unit
 from rootn.linear.responses import Responses
 from rootn.linear.terms import Term
 from rootn.nuisance import tuning
 from rootn.nuisance.size import sizes
 from rootn.nuisance.terms.variables import Variables
-from rootn.tolerances import NEARLY_DEPENDENT
+from rootn.tolerances import NEARLY_DEPENDENT, TIED
 
 MOST_MEMBERS, LARGEST_SHARE_OF_ROWS = 200, 0.25
 SEARCHING = "Searching for curves"
@@ -99,7 +99,7 @@ class TermModel:
     def consider(self, candidates: Iterable[Term], price: Callable[[Term], float]) -> float:
         """Add, drop and swap among the members and the candidates, and return the gain in fit."""
         known = set(self.members)
-        fresh = [term for term in dict.fromkeys(candidates) if term not in known]
+        fresh = sorted(set(candidates) - known, key=lambda term: (len(term), term))
         if not fresh:
             return 0.0
         size, start = len(known), len(self.basis) - len(known)
@@ -110,7 +110,7 @@ class TermModel:
         cluster = self.design.cluster
         add_and_drop(
             self._table(own, gram, leanings),
-            np.vstack([self._member_ratios(), self._ratios(own, is_member=False)]),
+            self._pool_ratios(own, gram.diagonal() < LEAST_OWN, leanings),
             np.array([price(term) for term in terms]),
             is_member,
             self.df - len(self.residuals) + 1,
@@ -119,7 +119,7 @@ class TermModel:
             min(MOST_MEMBERS, int(LARGEST_SHARE_OF_ROWS * self.room)),
             margins,
         )
-        self.margins = dict(zip(terms, margins.tolist(), strict=True))
+        self.margins = dict(zip(terms, coarse(margins).tolist(), strict=True))
         self._tried |= self.margins
         added, before = is_member[size:], self.unexplained
         if not added.any() and is_member[:size].all():
@@ -174,9 +174,18 @@ class TermModel:
         self._root = root * self._totals[:, None]
         self.unexplained = float(root.diagonal().prod() ** 2)
 
-    def _member_ratios(self) -> Floats:
-        members = self.basis[len(self.basis) - len(self.members) :]
-        return self._ratios(self._duals.astype(np.float32) @ members, is_member=True)
+    def _pool_ratios(self, own: Floats, spanned: Bools, leanings: Floats) -> Floats:
+        """The members' ratios, and then the candidates'.
+
+        A `spanned` candidate has only rounding error of its own, but may come to replace a member.
+        So it takes the ratios of those that span it.
+        """
+        basis = self.basis[len(self.basis) - len(self.members) :]
+        members = self._ratios(self._duals.astype(np.float32) @ basis, is_member=True)
+        candidates = self._ratios(own, is_member=False)
+        shares = leanings[spanned] ** 2 / squares(self._duals)
+        candidates[spanned] = 1 + shares @ (members - 1) / (shares.sum(axis=1)[:, None] + LEAST_OWN)
+        return np.vstack([members, candidates])
 
     def _ratios(self, own: Floats, is_member: bool) -> Floats:
         """How many times its usual size each term's gain from noise would be.
@@ -195,6 +204,12 @@ class TermModel:
         ratios = np.empty((len(own), len(residuals)))
         jackknife_ratios(own, residuals, is_member, starts, ratios)
         return np.maximum(ratios, least)
+
+
+def coarse(scores: Floats) -> Floats:
+    """Rounded, so that those which are tied compare as equal."""
+    step = 4 * TIED
+    return np.sinh(np.rint(np.arcsinh(scores) / step) * step)
 
 
 def _take_out(own: Floats, basis: Floats) -> Floats:

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
 from rootn.arrays import Floats, Ints
-from rootn.kernels.blocks import row_blocks, sum_blocks
 from rootn.kernels.terms import scan as kinds
-from rootn.kernels.terms.products import FALL, LINEAR, OVER, RISE, SQUARE, UNDER
+from rootn.kernels.terms.products import FALL, LINEAR, OVER, RISE, SIGN, SQUARE, UNDER
 from rootn.kernels.terms.scan import KINDS, LANES, scan
 from rootn.kernels.threads import map_threads
 from rootn.linear.terms import MOST_FACTORS, Factor, Term
 from rootn.nuisance import tuning
-from rootn.nuisance.terms.model import TermModel
+from rootn.nuisance.terms.model import TermModel, coarse
+from rootn.nuisance.terms.pure_products import pair_gains, triple_gains
 
 # A round's work: cells scanned (but a few parents at least), and (parent, variable) pairs pooled.
 CELLS_A_ROUND, CELLS_A_SCORE, FEWEST_PARENTS = 4e7, 600, 8
@@ -24,7 +24,7 @@ PAIRS_POOLED, POOLED_A_VARIABLE, POOLED_A_PARENT = 28, 4, 5
 NEAR_MISSES, NEAR = 4, 6.0  # candidates this near their price are worth following up
 HOPELESS, THREADED_CELLS = -10.0, 1e6
 FEWEST_PAIRED, PAIRED_CELLS, PAIRS_PROPOSED, LEADING_PAIRED = 150, 4e8, 8, 4
-NOISIEST, NOISY = 5, 4.0  # so many variables with which the noise grows, by this chi-square
+MOST_TRIPLED, TRIPLED_CELLS, TRIPLES_PROPOSED = 40, 1e8, 3
 MIRRORED = {RISE: FALL, FALL: RISE, OVER: UNDER, UNDER: OVER}
 
 
@@ -60,17 +60,15 @@ class Proposer:
                 self._prices[term] -= self._beyond_line - tuning.LINE_PRICE
         return self._prices[term]
 
-    def products(self, leading: Ints, thorough: bool) -> Iterator[Term]:
+    def products(self, leading: Ints) -> Iterator[Term]:
         """The best products of some variable with the members, their parts, or `leading`."""
         lanes, parents = self._lanes(), self._due(self._parents(leading))
-        if thorough:
-            parents = list(dict.fromkeys(parents + self._suspects(lanes[:, 0])))
         gains, knots = self._scan(parents, lanes)
         costs = self._costs[:, [0, 1, 2, RISE, OVER]]
         values = gains - costs - np.array([self.price(one) for one in parents])[:, None, None]
         values[..., 1:] += np.maximum(gains[..., :1] - tuning.RESPONSE_PRICE, 0)
         values[gains == 0] = -np.inf
-        best = values.max(axis=2)
+        best = coarse(values.max(axis=2))
         for parent, score in zip(parents, best.max(axis=1).tolist(), strict=True):
             self._scanned[parent] = score, self.model.unexplained
         for at, j in _spread(best, [not parent for parent in parents]):
@@ -86,29 +84,25 @@ class Proposer:
     def pairs(self) -> Iterator[Term]:
         """The best products of two variables, neither of which need matter alone."""
         variables, lanes = self.model.variables, self._lanes()
-        marginals, chosen = variables.marginals, np.arange(len(variables))
         most = int(min(max(len(lanes), FEWEST_PAIRED), (PAIRED_CELLS / len(lanes)) ** 0.5 + 64))
-        if len(chosen) > most:
-            chosen = np.sort(np.argsort(-self._spreading(lanes[:, 0]))[:most])
-        inputs, ranges = variables.take(chosen), marginals.ranges[chosen]
-        np.clip(inputs, ranges[:, :1], ranges[:, 1:2], out=inputs)
-        centres = inputs.mean(axis=1, keepdims=True)
-        scales, count = 1 / ranges[:, 2:], len(self.model.residuals)
-
-        def moments(rows: slice) -> Floats:
-            x = ((inputs[:, rows] - centres) * scales).astype(np.float32)
-            spread = x * x * np.sqrt(lanes[rows, 0])
-            scores = ((x * lanes[rows, 1 + k]) @ x.T for k in range(count))
-            return np.array([spread @ spread.T, *scores])
-
-        blocks = row_blocks(len(lanes), len(chosen), least=4 * len(chosen))
-        variances, *sums = sum_blocks(moments, blocks, "Searching for products")
-        gains = np.square(sums).sum(axis=0) / (variances + 1e-10)
-        gains = np.triu(gains, 1).ravel()
-        for at in _largest(gains, PAIRS_PROPOSED):
+        chosen = self._noisiest(np.arange(len(variables)), most, lanes)
+        gains = pair_gains(variables, chosen, lanes[:, : 1 + len(self.model.residuals)])
+        for at in _largest(gains.ravel(), PAIRS_PROPOSED):
             i, j = chosen[list(divmod(at, len(chosen)))].tolist()
             if i != j:
                 yield variables.line(i), variables.line(j)
+
+    def triples(self) -> Iterator[Term]:
+        """The best products of three controls, no one or two of which need matter."""
+        variables, lanes = self.model.variables, self._lanes()
+        controls = np.arange(len(variables) - len(variables.indexes))
+        most = min(MOST_TRIPLED, int((TRIPLED_CELLS / len(lanes)) ** (1 / 3)))
+        chosen = self._noisiest(controls, most, lanes)
+        gains = triple_gains(variables, chosen, lanes[:, : 1 + len(self.model.residuals)])
+        for at in _largest(gains.ravel(), TRIPLES_PROPOSED):
+            if gains.item(at) > max(self.base, 0):
+                three = chosen[list(np.unravel_index(at, gains.shape))].tolist()
+                yield from product(*((variables.line(j), variables.sign(j)) for j in three))
 
     def refinements(self) -> Iterator[Term]:
         """New members with a knot moved or a factor taken out, which the bins cannot judge."""
@@ -120,11 +114,11 @@ class Proposer:
                 rest = term[:place] + term[place + 1 :]
                 if rest:
                     yield rest
-                if shape < RISE or not model.variables.curved[j]:
+                if shape < SIGN or not model.variables.curved[j]:
                     continue
                 edges = marginals.edges[j, : marginals.bins[j] - 1]
                 edge = int(edges.searchsorted(knot))
-                if shape >= OVER:
+                if shape not in (RISE, FALL):
                     yield times(rest, self._best_step(at, rest, term[place], edges, edge))
                     continue
                 for other in edges[[max(edge - 2, 0), min(edge + 2, len(edges) - 1)]].tolist():
@@ -138,14 +132,14 @@ class Proposer:
         rows = np.flatnonzero((low <= x) & (x <= high))
         rows = rows[np.argsort(x[rows])]
         heights = (model.variables.values([rest])[0] * model.design.partialled.constant())[rows]
-        jumps = np.outer(model.coefficients[:, at], heights)
+        jumps = np.outer(model.coefficients[:, at], heights * (2 if shape == SIGN else 1))
         x = x[rows]
-        without = model.residuals[:, rows] + jumps * ((x > knot) == (shape == OVER))
+        without = model.residuals[:, rows] + jumps * ((x > knot) != (shape == UNDER))
         gains = np.cumsum(np.sum(jumps * (2 * without - jumps), axis=0))
         ends = np.flatnonzero(np.diff(x) > 0)
         if not len(ends):
             return step
-        best = ends[np.argmin(gains[ends]) if shape == OVER else np.argmax(gains[ends])]
+        best = ends[np.argmax(gains[ends]) if shape == UNDER else np.argmin(gains[ends])]
         return Factor(j, shape, float(x[best]))
 
     def _factors(self, j: int, kind: int, edge: int, parent: Term) -> list[Factor]:
@@ -183,15 +177,6 @@ class Proposer:
             if factor.shape >= RISE
         ]
         return dict.fromkeys(parents)
-
-    def _suspects(self, variances: Floats) -> list[Term]:
-        """A product of three may show only in the noise, which then grows with each factor."""
-        variables, scores = self.model.variables, self._spreading(variances)
-        scores[list(variables.indexes)] = 0
-        least = NOISY * variances.var()
-        lines = [(variables.line(j),) for j in _largest(scores, NOISIEST) if scores[j] > least]
-        pairs = [times(one, other) for one, (other,) in combinations(lines, 2)]
-        return [parent for parent in lines + pairs if parent not in self._scanned]
 
     def _can_grow(self, term: Term) -> bool:
         return len(term) < MOST_FACTORS or any(
@@ -245,6 +230,11 @@ class Proposer:
         gains, knots = zip(*map_threads(part, np.array_split(values, pieces)), strict=True)
         return np.vstack(gains), np.vstack(knots)
 
+    def _noisiest(self, among: Ints, most: int, lanes: Floats) -> Ints:
+        if len(among) <= most:
+            return among
+        return np.sort(among[np.argsort(-self._spreading(lanes[:, 0])[among])[:most]])
+
     def _spreading(self, variances: Floats) -> Floats:
         """How much the noise grows with each variable's size, as under an unseen interaction."""
         lanes = np.zeros((len(variances), LANES), np.float32)
@@ -263,7 +253,7 @@ def _mirrored(factor: Factor) -> Factor:
 
 def _largest(values: Floats, count: int) -> list[int]:
     top = np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
-    return top[np.argsort(-values[top], kind="stable")].tolist()
+    return top[np.lexsort((top, -coarse(values[top])))].tolist()
 
 
 def _spread(scores: Floats, unlimited: list[bool]) -> Iterator[tuple[int, int]]:

@@ -40,8 +40,8 @@ def find_terms(
 
     With `every_control` all those lines are taken to be in the model; otherwise the search
     chooses among them too. `treatments` are places among the kept controls; any term may be
-    multiplied by one. `discount` comes off every term's price. A `thorough` search also follows
-    up uneven noise, and adds families of faint terms.
+    multiplied by one. `discount` comes off every term's price. A `thorough` search also adds
+    families of faint terms.
     """
     whole, sample = _parts(responses.design), _sampled(responses)
     design = sample.design
@@ -60,15 +60,16 @@ def find_terms(
 
     ranked = linear.ranked()
     ranked = ranked[variables.marginals.bins[ranked] > 1]
-    proposer = Proposer(model, special, discount)
+    proposer, triples_due = Proposer(model, special, discount), every_control
     for done in range(MOST_ROUNDS):
-        candidates = [
-            *proposer.products(ranked[:LEADING], thorough and every_control),
-            *proposer.refinements(),
-        ]
+        candidates = [*proposer.products(ranked[:LEADING]), *proposer.refinements()]
         if done in PAIRING_ROUNDS:
             candidates += proposer.pairs()
-        if model.consider(candidates, proposer.price) < SETTLED or model.exact:
+        gain = model.consider(candidates, proposer.price)
+        if gain < SETTLED and triples_due and not model.exact:  # costly, so they come last
+            gain = model.consider(proposer.triples(), proposer.price)
+            triples_due = gain > 0
+        if gain < SETTLED or model.exact:
             break
 
     members = sorted(model.members, key=model.margins.__getitem__, reverse=True)

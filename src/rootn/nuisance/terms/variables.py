@@ -12,7 +12,7 @@ import numpy as np
 from rootn.arrays import Bools, Floats, Ints
 from rootn.data.controls import Controls
 from rootn.kernels.blocks import map_blocks, row_blocks
-from rootn.kernels.terms.products import LINEAR, LOG, NO_FACTOR, OVER, SQUARE, UNDER
+from rootn.kernels.terms.products import LINEAR, LOG, NO_FACTOR, OVER, SIGN, SQUARE, UNDER
 from rootn.kernels.terms.scan import fill_bins, widen_ends
 from rootn.kernels.threads import map_threads
 from rootn.linear.terms import MOST_FACTORS, Factor, Term, TermColumns
@@ -99,6 +99,9 @@ class Variables:
         if logged:
             return Factor(j, LOG, float(self.marginals.origins[j]))
         return Factor(j, SQUARE, float(self.marginals.medians[j]))
+
+    def sign(self, j: int) -> Factor:
+        return self.line(j)._replace(shape=SIGN)
 
     def at_edge(self, j: int, shape: int, edge: int) -> Factor:
         return Factor(j, shape, float(self.marginals.edges[j, edge]))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from rootn.inference.intervals import covering
 from rootn.kernels.threads import own_threads
 from rootn.linear.least_squares import LeastSquares, least_squares
 from rootn.linear.moments import SummedFit
@@ -38,7 +39,11 @@ class Auto(Method[EffectData]):
             return curved.described(fit)
         if every_control:
             return curved.described(fit, least_squares(linear.responses).estimate)
-        return curved.described(fit, solve(linear, request, 0.0).estimate)
+        plain = solve(linear, request, 0.0)
+        overturned = not fit.ci[0] < plain.estimate < fit.ci[1]
+        if overturned and curved.found and curved.found.tentative:  # either answer may be right
+            fit = covering(plain, fit)
+        return curved.described(fit, plain.estimate)
 
 
 def _immaterial(curved: Curved, linear: EffectData) -> bool:
