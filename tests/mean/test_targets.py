@@ -185,3 +185,17 @@ def test_large_tables_of_replicates_give_the_same_errors(call, where, monkeypatc
     small = call(Y, weights=W, replicates=given, where=where)
     monkeypatch.setattr("rootn.inference.survey.replication.COMPILED_CELLS", 0)
     assert call(Y, weights=W, replicates=given, where=where).ci == pytest.approx(small.ci, 1e-10)
+
+
+@pytest.mark.parametrize(("means", "gap"), [((3.3, 3.55), 0), ((3.65, 3.7), 1)])
+def test_contrasts_of_medians_hold_when_values_tie(means, gap):
+    by, found = np.arange(300) % 2, []
+    for seed in range(100):  # a Poisson's median steps from 3 to 4 at a mean of 3.67
+        table = rootn.quantile(np.random.default_rng(seed).poisson(np.take(means, by)), by=by)
+        contrast = table.contrast(1, 0)
+        low, high = contrast.ci
+        assert (contrast.pvalue > 0.05) == (low <= 0 <= high)
+        found.append(
+            low <= gap <= high and (gap or not contrast.stderr or table.equal().pvalue > 0.04)
+        )
+    assert np.mean(found) >= 0.93

@@ -12,6 +12,7 @@ from rootn.inference.survey.stratified import stratified_skewness
 from rootn.problems.mean.calibration import units_in
 from rootn.problems.mean.data import MeanData
 from rootn.problems.mean.methods.frequentist import Linearised, LinearMethod
+from rootn.problems.mean.methods.quantile import allowing_for_ties
 from rootn.problems.method import source_of
 from rootn.result import Estimate
 from rootn.wald import LazyCovariance
@@ -64,7 +65,9 @@ class SurveyCovariance(LazyCovariance):
         contrast = replace(contrast, nobs=self._fits[a].nobs + (0 if same else self._fits[b].nobs))
         design = self._whole.design
         data = self._data(a)
-        bounded = not data.total and (data.binary or data.coding or data.quantile is not None)
+        if self._robust and data.quantile is not None:
+            return allowing_for_ties(contrast, *((self._fits[at], self._data(at)) for at in (a, b)))
+        bounded = not data.total and (data.binary or data.coding)
         if not self._robust or not design.sampled or bounded:
             return contrast
         if design.replication:

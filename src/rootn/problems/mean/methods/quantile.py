@@ -22,6 +22,7 @@ from rootn.problems.mean.methods.proportion import effective_units, few_units_pe
 from rootn.problems.method import Request
 from rootn.result import Estimate
 
+MANY_TIES = 0.25  # times the root of the rows: a jump of half the standard error of a share
 NORMAL_COUNT = 1e7  # of expected rows in the smaller tail, beyond which the binomial is normal
 
 
@@ -60,11 +61,30 @@ class Woodruff(LinearMethod):
             endless = shares[0] < 0, shares[1] > 1
         low, high = map(distribution.quantile, shares)
         low, high = min(low, estimate), max(high, estimate)
-        fit = t_estimate(estimate, (high - low) / (2 * t), level, df)
+        # Ties can put the whole interval on one side, which a test must still reach across.
+        one_sided = robust and estimate in (low, high)
+        fit = t_estimate(
+            estimate, (high - low) / (t_quantile(level) if one_sided else 2 * t), level, df
+        )
         ci = -math.inf if endless[0] else low, math.inf if endless[1] else high
         if robust and variance:
             fit = replace(fit, pvalue=_pvalue(distribution, q, count))
         return replace(fit, ci=ci, pieces=(ci,) if any(endless) else (), notes=_notes(ci))
+
+
+def allowing_for_ties(contrast: Estimate, *pair: tuple[Estimate, MeanData]) -> Estimate:
+    """A tied quantile errs by whole steps, which do not average out, so the two intervals add."""
+    ties = [np.count_nonzero(data.y == fit.estimate) - 1 for fit, data in pair]
+    if all(
+        count <= MANY_TIES * data.nobs**0.5 for count, (_, data) in zip(ties, pair, strict=True)
+    ):
+        return contrast
+    (first, _), (second, _) = pair
+    low, high = ci = first.ci[0] - second.ci[1], first.ci[1] - second.ci[0]
+    toward_zero = contrast.estimate - low if contrast.estimate > 0 else high - contrast.estimate
+    stderr = toward_zero / t_quantile(contrast.level)
+    pvalue = t_estimate(contrast.estimate, stderr, contrast.level, contrast.df).pvalue
+    return replace(contrast, ci=ci, pvalue=pvalue, pieces=(ci,) if np.isinf(ci).any() else ())
 
 
 def _level(data: MeanData) -> float:
