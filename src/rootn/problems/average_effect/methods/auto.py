@@ -84,6 +84,8 @@ def balancing_prior(layout: Layout, last: Posterior) -> Floats:
     # An effect tends to vary with what the outcome follows.
     shared = np.minimum(abs(last.coefficients[layout.terms]), whole / 2)
     sds = np.hypot(sds, tuning.EFFECT_OVER_SLOPE * shared * contrast)
+    # Heavy tails, so that what is large in one arm alone is not passed on to the others.
+    sds = np.hypot(sds, last.coefficients * (contrast & (kinds == Kind.VARYING)))
     return np.where(kinds == Kind.FREE, FREE_SD * whole, sds)
 
 
