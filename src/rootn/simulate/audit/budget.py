@@ -10,7 +10,7 @@ from rootn.data import options
 from rootn.errors import InputError
 from rootn.problems.world import Shape
 from rootn.simulate.audit.search import Point
-from rootn.simulate.audit.verdict import convicted, lowest, undecided
+from rootn.simulate.audit.verdict import convicted, lowest, pass_mark, undecided
 from rootn.simulate.runner import Runner
 from rootn.simulate.scores import Outcomes, score
 
@@ -91,19 +91,25 @@ class Trials:
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
     def settle(
-        self, shape: Shape, curve: dict[float, Outcomes], level: float, close_calls: bool
+        self,
+        shape: Shape,
+        curve: dict[float, Outcomes],
+        level: float,
+        close_calls: bool,
+        brief: bool,
     ) -> None:
         """Give more replicates to the lowest point, until it has as many as the fitted world had.
 
         With `close_calls`, it and the fitted world also get more while they are too near the pass
-        mark to call.
+        mark to call; if `brief`, only while they lie above it.
         """
         full = len(curve[0.0])
         while True:
             scores = {at: score(outcomes) for at, outcomes in curve.items()}
             at = lowest(scores)
             more = min(max(scores[at].reps, FEWEST_REPS), full - scores[at].reps)
-            if more <= 0 and close_calls and not convicted(scores.values(), level):
+            sinking = brief and scores[at].coverage < pass_mark(level)
+            if more <= 0 and close_calls and not sinking and not convicted(scores.values(), level):
                 near = (one for one in (at, 0.0) if undecided(scores[one], level))
                 if (
                     at := next((one for one in near if scores[one].reps < CLOSE_CALL_REPS), -1)

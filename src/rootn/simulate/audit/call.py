@@ -110,7 +110,7 @@ def audit(
         found, tried = _search(trials, shapes, planned)
         outcomes, limit = _measure(trials, found, direction.limit, planned, brief)
         doubt = direction.disagreement or doubts.of_answer(answer, outcomes[0.0])
-        trials.settle(found.shape, outcomes, fit.level, close_calls=open_ended and not doubt)
+        trials.settle(found.shape, outcomes, fit.level, open_ended and not doubt, brief)
         curve = {strength: score(own) for strength, own in outcomes.items()}
         doubt = doubts.of_failures(outcomes, fit.level) or doubt
         if not tested.is_method and verdict.convicted([curve[0.0]], fit.level):
