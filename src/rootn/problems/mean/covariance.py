@@ -12,7 +12,7 @@ from rootn.inference.survey.stratified import stratified_skewness
 from rootn.problems.mean.calibration import units_in
 from rootn.problems.mean.data import MeanData
 from rootn.problems.mean.methods.frequentist import Linearised, LinearMethod
-from rootn.problems.mean.methods.quantile import allowing_for_ties
+from rootn.problems.mean.methods.quantile import on_many_ties, tied_contrast
 from rootn.problems.method import source_of
 from rootn.result import Estimate
 from rootn.wald import LazyCovariance
@@ -66,7 +66,8 @@ class SurveyCovariance(LazyCovariance):
         design = self._whole.design
         data = self._data(a)
         if self._robust and data.quantile is not None:
-            return allowing_for_ties(contrast, *((self._fits[at], self._data(at)) for at in (a, b)))
+            tied = any(on_many_ties(self._fits[at], self._data(at)) for at in (a, b))
+            return tied_contrast(contrast, self._fits[a], self._fits[b]) if tied else contrast
         bounded = not data.total and (data.binary or data.coding)
         if not self._robust or not design.sampled or bounded:
             return contrast

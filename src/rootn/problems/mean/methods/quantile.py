@@ -72,14 +72,12 @@ class Woodruff(LinearMethod):
         return replace(fit, ci=ci, pieces=(ci,) if any(endless) else (), notes=_notes(ci))
 
 
-def allowing_for_ties(contrast: Estimate, *pair: tuple[Estimate, MeanData]) -> Estimate:
+def on_many_ties(fit: Estimate, data: MeanData) -> bool:
+    return np.count_nonzero(data.y == fit.estimate) - 1 > MANY_TIES * data.nobs**0.5
+
+
+def tied_contrast(contrast: Estimate, first: Estimate, second: Estimate) -> Estimate:
     """A tied quantile errs by whole steps, which do not average out, so the two intervals add."""
-    ties = [np.count_nonzero(data.y == fit.estimate) - 1 for fit, data in pair]
-    if all(
-        count <= MANY_TIES * data.nobs**0.5 for count, (_, data) in zip(ties, pair, strict=True)
-    ):
-        return contrast
-    (first, _), (second, _) = pair
     low, high = ci = first.ci[0] - second.ci[1], first.ci[1] - second.ci[0]
     toward_zero = contrast.estimate - low if contrast.estimate > 0 else high - contrast.estimate
     stderr = toward_zero / t_quantile(contrast.level)
