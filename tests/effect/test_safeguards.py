@@ -76,7 +76,7 @@ GUARDS = {
     "cost of overload": Guard(
         linear(16, 3000, []),
         [(tuning, "OVERLOAD_COST", 0)],
-        stderr=0.48,
+        stderr=0.44,
         reps=50,
         method="weighting",
     ),
@@ -97,6 +97,12 @@ GUARDS = {
     ),
     "doubt about marginal terms": Guard(
         curved(500, lambda w: w[:4].max(0)), [(tuning, "DOUBTFUL_MARGIN", 1e-9)], 0.8, 1.35, reps=60
+    ),
+    "products of three among many controls": Guard(
+        curved(1000, lambda w: 0.5 * w[9] * w[10] * w[11] + 0.3 * w[:9].sum(0), 40),
+        [(proposals, "TRIPLES_PROPOSED", 0)],
+        0.8,
+        reps=15,
     ),
     "products of three that show nowhere else": Guard(
         curved(1000, lambda w: 0.4 * np.sign(w[:3].prod(0)), 12),
